@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from tnshap_edu._support.budget import covers_table
 from tnshap_edu._support.common import checked_order
+from tnshap_edu._support.guard import players_of
 from tnshap_edu._support.queries import resumable
 from tnshap_edu.enumeration import exact
 from tnshap_edu.explanation import Explanation
@@ -58,9 +59,7 @@ def explain(
     >>> e.values[-3:].round(2), e.queries
     (array([17., 18., 19.]), 200)
     """
-    if not isinstance(game, Game):
-        raise TypeError(f"explain needs a Game, got {type(game).__name__}; use Game(value, n)")
-    order = checked_order(order, game.n_players)
+    order = checked_order(order, players_of(game))
     if surrogate is None and covers_table(game.n_players, budget):
         return exact(game, order, budget=budget)
 

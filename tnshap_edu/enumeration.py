@@ -1,7 +1,12 @@
 r"""The judge: every index straight from its definition, as a sum over all coalitions.
 
 Each index of a set :math:`T` is a weighted mean of the differences :math:`\Delta_T v(S)`
-over the coalitions :math:`S` that avoid :math:`T`, and the weight depends only on sizes.
+over the coalitions :math:`S` that avoid :math:`T`, and the weight depends only on sizes. For one
+player :math:`i`, that is Shapley's formula,
+
+.. math:: \phi_i = \sum_{S \not\ni i} \frac{v(S \cup \{i\}) - v(S)}{n \binom{n - 1}{|S|}} .
+
+The first three functions are that sum, and :func:`exact` pays for the table that it needs.
 Nothing here is shared with :mod:`~tnshap_edu.owen`, which is why it can check it.
 """
 
@@ -12,6 +17,7 @@ import numpy as np
 
 from tnshap_edu._support import queries
 from tnshap_edu._support.common import Array, Subset, checked_order
+from tnshap_edu._support.guard import players_of
 from tnshap_edu._support.progress import watched
 from tnshap_edu._support.repeats import checked_table
 from tnshap_edu._support.tolerance import rounding_of, with_rounding
@@ -20,61 +26,6 @@ from tnshap_edu.games import MAX_TABLE_PLAYERS, Game
 
 INDICES = ("SII", "k-SII", "STII", "Banzhaf", "Moebius")
 MAX_DIFFERENCES = 2 * 10**10  # about a minute: order 4 of 24 players, or any order of 20
-
-
-@queries.resumable
-def exact(
-    game: Game, order: int = 2, *, index: str = "SII", budget: int | None = None
-) -> Explanation:
-    """Explain a game by evaluating all :math:`2^n` coalitions, for up to 25 players.
-
-    Parameters
-    ----------
-    game : Game
-        The game to explain.
-    order : int
-        Every set of 1 to ``order`` players gets a score.
-    index : str
-        ``"SII"`` (Shapley values and the Shapley interaction index), ``"k-SII"``,
-        ``"STII"`` (Shapley–Taylor), ``"Banzhaf"`` or ``"Moebius"``.
-    budget : int, optional
-        The most queries to spend. Unless the game is ``trusted``, about 10 to 70 go to checking
-        that it is not random, and that it answers in a batch as it does alone.
-
-    Returns
-    -------
-    Explanation
-        It has errors only if the game's values are rounded so coarsely that the scores suffer.
-
-    Examples
-    --------
-    Three players who are all needed each get a third, and each pair interacts by a half.
-
-    >>> from tnshap_edu import games
-    >>> e = exact(games.unanimity(3))
-    >>> e.values.round(3), e[0, 1]
-    (array([0.333, 0.333, 0.333]), 0.5)
-    """
-    if not isinstance(game, Game):
-        raise TypeError(f"exact needs a Game, got {type(game).__name__}; use Game(value, n)")
-    if index not in INDICES:
-        raise ValueError(f"unknown index {index!r}; choose from {INDICES}")
-    order = checked_order(order, game.n_players)
-    refuse_long_sums(game.n_players, order)
-    if index == "k-SII":
-        return exact(game, order, budget=budget).k_sii()
-    table, remark = checked_table(game, budget)
-    found = Explanation(
-        scores=weighted_means(table, game.n_players, order, index),
-        names=game.names,
-        base_value=float(table[0]),
-        prediction=float(table[-1]),
-        method="enumeration" + remark,
-        queries=queries.spent(),
-        index=index,
-        output=game.output,
-    )
-    return with_rounding(found, rounding_of(table))
 
 
 def weighted_means(table: Array, n: int, order: int, index: str = "SII") -> dict[Subset, float]:
@@ -120,6 +71,59 @@ def differences(
         yield (*subset, i), difference
         if len(subset) + 1 < order:
             yield from differences(difference, n_players, order, (*subset, i))
+
+
+@queries.resumable
+def exact(
+    game: Game, order: int = 2, *, index: str = "SII", budget: int | None = None
+) -> Explanation:
+    """Explain a game by evaluating all :math:`2^n` coalitions, for up to 25 players.
+
+    Parameters
+    ----------
+    game : Game
+        The game to explain.
+    order : int
+        Every set of 1 to ``order`` players gets a score.
+    index : str
+        ``"SII"`` (Shapley values and the Shapley interaction index), ``"k-SII"``,
+        ``"STII"`` (Shapley–Taylor), ``"Banzhaf"`` or ``"Moebius"``.
+    budget : int, optional
+        The most queries to spend. Unless the game is ``trusted``, about 10 to 70 go to checking
+        that it is not random, and that it answers in a batch as it does alone.
+
+    Returns
+    -------
+    Explanation
+        It has errors only if the game's values are rounded so coarsely that the scores suffer.
+
+    Examples
+    --------
+    Three players who are all needed each get a third, and each pair interacts by a half.
+
+    >>> from tnshap_edu import games
+    >>> e = exact(games.unanimity(3))
+    >>> e.values.round(3), e[0, 1]
+    (array([0.333, 0.333, 0.333]), 0.5)
+    """
+    if index not in INDICES:
+        raise ValueError(f"unknown index {index!r}; choose from {INDICES}")
+    order = checked_order(order, players_of(game))
+    refuse_long_sums(game.n_players, order)
+    if index == "k-SII":
+        return exact(game, order, budget=budget).k_sii()
+    table, remark = checked_table(game, budget)
+    found = Explanation(
+        scores=weighted_means(table, game.n_players, order, index),
+        names=game.names,
+        base_value=float(table[0]),
+        prediction=float(table[-1]),
+        method="enumeration" + remark,
+        queries=queries.spent(),
+        index=index,
+        output=game.output,
+    )
+    return with_rounding(found, rounding_of(table))
 
 
 def refuse_long_sums(n: int, order: int) -> None:

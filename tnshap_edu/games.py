@@ -82,11 +82,7 @@ class Game:
 
     def table(self) -> Array:
         """Evaluate all :math:`2^n` coalitions, and return a table of shape (2, ..., 2)."""
-        from tnshap_edu._support.queries import ask, resumable  # loaded only for a long job
-
-        n = self.n_players
-        values = resumable(ask)(lambda rows: self(coalitions_at(rows, n)), all_rows(n))
-        return values.reshape((2,) * n)
+        return _in_batches(self).reshape((2,) * self.n_players)
 
     def describe(self, coalition: Coalitions) -> str:
         """Write a coalition as the set of its members' names."""
@@ -110,19 +106,7 @@ class Game:
         if given.shape not in [(len(present),), (len(present), 1)]:
             raise ValueError(f"got {len(present)} coalitions but values of shape {given.shape}")
         rows = _rows_of(present)
-        counts = np.bincount(rows, minlength=len(table))
-        faults = [
-            f"the coalition {game.describe(coalitions_at(wrong[:1], n_players)[0])} is {fault}"
-            for fault, wrong in [
-                ("repeated", np.flatnonzero(counts > 1)),
-                ("missing", np.flatnonzero(counts == 0)),
-            ]
-            if len(wrong)
-        ]
-        if faults:
-            raise ValueError(
-                f"a table needs each of its {len(table)} rows once, but {' and '.join(faults)}"
-            )
+        _refuse_gaps(game, rows)
         table[rows] = game._finite(given, present)
         return game
 
@@ -145,6 +129,12 @@ def all_coalitions(n_players: int) -> Coalitions:
     return coalitions_at(all_rows(n_players), n_players)
 
 
+def airport(costs: Sequence[float], names: Iterable[Any] | None = None) -> Game:
+    """Each aircraft needs a runway of some cost, and a coalition pays for the longest."""
+    needs = _amounts(costs, "costs")
+    return Game(lambda present: (present * needs).max(axis=1), len(needs), names, trusted=True)
+
+
 def voting(seats: Sequence[float], quota: float, names: Iterable[Any] | None = None) -> Game:
     """A coalition is worth 1 if its seats reach the quota, and 0 otherwise."""
     weights = _amounts(seats, "seats")
@@ -164,12 +154,6 @@ def glove(n_left: int, n_right: int) -> Game:
     return Game(pairs, n_left + n_right, names, trusted=True)
 
 
-def airport(costs: Sequence[float], names: Iterable[Any] | None = None) -> Game:
-    """Each aircraft needs a runway of some cost, and a coalition pays for the longest."""
-    needs = _amounts(costs, "costs")
-    return Game(lambda present: (present * needs).max(axis=1), len(needs), names, trusted=True)
-
-
 def unanimity(n_players: int, subset: Iterable[int] | None = None) -> Game:
     """A coalition is worth 1 if it holds all of ``subset`` (by default, everyone)."""
     members = list(range(n_players) if subset is None else subset)
@@ -182,6 +166,25 @@ def random(n_players: int, seed: int | np.random.Generator = 0) -> Game:
     """A game with no structure at all: every value is an independent standard normal."""
     coalitions = all_coalitions(n_players)
     return Game.from_table(coalitions, np.random.default_rng(seed).normal(size=len(coalitions)))
+
+
+def _in_batches(game: Game) -> Array:
+    """``game(all_coalitions(n))``, a batch at a time, so that an interrupt loses little."""
+    from tnshap_edu._support.queries import ask, resumable
+
+    n = game.n_players
+    return resumable(ask)(lambda rows: game(coalitions_at(rows, n)), all_rows(n))
+
+
+def _refuse_gaps(game: Game, rows: Indices) -> None:
+    counts, faults = np.bincount(rows, minlength=2**game.n_players), []
+    for fault, wrong in [("repeated", counts > 1), ("missing", counts == 0)]:
+        for coalition in coalitions_at(np.flatnonzero(wrong)[:1], game.n_players):
+            faults.append(f"the coalition {game.describe(coalition)} is {fault}")
+    if faults:
+        raise ValueError(
+            f"a table needs each of its {len(counts)} rows once, but {' and '.join(faults)}"
+        )
 
 
 def _amounts(values: Sequence[float], what: str) -> Array:
@@ -217,7 +220,7 @@ def all_rows(n_players: int) -> Indices:
 
 
 def coalitions_at(rows: Indices, n_players: int) -> Coalitions:
-    """The coalitions at some rows of the flattened value table."""
+    """The coalitions at some rows of the flattened table: each row number's binary digits."""
     bits = np.unpackbits(rows.astype(">u4").view(np.uint8)).reshape(len(rows), 32)
     return bits[:, 32 - n_players :].astype(bool)
 

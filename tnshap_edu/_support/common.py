@@ -1,4 +1,4 @@
-"""Array types, and the checks of input that every layer shares."""
+"""Array types, and the small helpers that every layer shares."""
 
 import sys
 from collections import Counter
@@ -31,9 +31,28 @@ def whole_number(value: Any, what: str, least: int = 1) -> int:
     return int(value)
 
 
+def slices(count: int, step: int) -> list[slice]:
+    """Cut ``count`` rows into one or more batches of ``step``, or of 1 if that is 0.
+
+    >>> slices(3, 2)
+    [slice(0, 2, None), slice(2, 3, None)]
+    """
+    step = max(1, step)
+    return [slice(start, min(start + step, count)) for start in range(0, max(1, count), step)]
+
+
+def as_numpy(given: Any) -> np.ndarray:
+    """Any array as NumPy's. A tensor's floats become doubles, since NumPy lacks some of theirs."""
+    if is_a(given, "torch", "Tensor"):
+        given = given.detach().cpu()
+        given = given.double() if given.is_floating_point() else given
+    return np.asarray(given)
+
+
 def real_array(values: Any, what: str) -> Array:
     """Copy ``values`` into an array of floats, or say that they are not all finite and real."""
-    if np.iscomplexobj(values) or not np.isfinite(array := np.array(values, dtype=float)).all():
+    given = as_numpy(values)
+    if np.iscomplexobj(given) or not np.isfinite(array := given.astype(float)).all():
         raise ValueError(f"{what} must hold finite real numbers")
     return array
 
@@ -43,8 +62,7 @@ def real_answers(given: Any, count: int) -> tuple[Array, float]:
     epsilon = 0.0
     if is_a(given, "torch", "Tensor") and given.is_floating_point():
         epsilon = sys.modules["torch"].finfo(given.dtype).eps
-        given = given.detach().cpu().double()
-    values = np.asarray(given)
+    values = as_numpy(given)
     if values.shape not in [(count,), (count, 1)]:
         raise ValueError(
             f"a game must return one number a coalition: for {count} coalitions "

@@ -50,8 +50,6 @@ class GuardedGame(Game):
         explained number as a NumPy scalar or a tensor, in the model's own precision.
     n_players, names, output
         As in :class:`~tnshap_edu.games.Game`.
-    trials : boolean array, optional
-        Coalitions at which a shortcut could be wrong, besides the two ends and two halves.
 
     Examples
     --------
@@ -73,11 +71,10 @@ class GuardedGame(Game):
         names: Iterable[Any] | None = None,
         *,
         output: str | None = None,
-        trials: Iterable[Coalitions] = (),
     ) -> None:
         super().__init__(alone, n_players, names, output=output)
         halves = np.arange(self.n_players) % 2 == 0
-        self.trials = np.array([halves, ~halves, np.zeros_like(halves), *trials])
+        self.trials = np.array([halves, ~halves, np.zeros_like(halves)])
         self.shortcuts, self.own = shortcuts, own
         self._route: Route | None = None
 
@@ -141,6 +138,16 @@ class Route:
 
         step = step if self.shortcut else 1
         return queries.ask(lambda q: self.answer(spell(q)), questions, step=step, describe=describe)
+
+
+def players_of(game: Any) -> int:
+    """The number of players, if this is a game at all."""
+    if not isinstance(game, Game):
+        raise TypeError(
+            f"this needs a Game, got {type(game).__name__}. Make one with Game(value, n), or with "
+            "the game function of tabular or graphs."
+        )
+    return game.n_players
 
 
 def verify(game: Game, budget: int | None = None, needed: int = 0) -> Route:

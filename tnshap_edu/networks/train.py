@@ -17,9 +17,23 @@ from tnshap_edu.owen import Extension
 MAX_VOTING_ENTRIES = 2 * 10**8  # 1.6 GB of cores
 
 
-def mix(core: Array, presence: Array) -> Array:
-    """:math:`B_i = (1 - z_i) A_i[0] + z_i A_i[1]` for a batch, shape (batch, left, right)."""
-    return np.tensordot(np.stack([1 - presence, presence], axis=1), core, axes=(1, 1))
+def voting_cores(seats: Sequence[int], quota: int) -> list[Array]:
+    """Write a weighted vote as a train whose bond is the tally so far, capped at the quota.
+
+    >>> TensorTrain(voting_cores([2, 1, 1], 3)).explain(order=1).values * 6
+    array([4., 1., 1.])
+    """
+    quota = whole_number(quota, "quota", least=0)
+    whole_number(len(seats), "the number of voters")
+    cores, tallies, entries = [], np.array([0]), 0
+    for count in seats:
+        after = np.minimum(tallies[:, None] + [0, whole_number(count, "seats", least=0)], quota)
+        tallies = np.unique(after)
+        entries += after.size * len(tallies)
+        _refuse_too_many(entries)
+        cores.append(after[:, :, None] == tallies)  # a 1 from each old tally to its new one
+    cores[-1] = cores[-1] @ (tallies == quota)[:, None]
+    return [core.astype(float) for core in cores]
 
 
 def left_environments(cores: Sequence[Array], z: Array) -> list[Array]:
@@ -58,6 +72,11 @@ def gradient(cores: Sequence[Array], z: Array) -> Array:
     return slopes
 
 
+def mix(core: Array, presence: Array) -> Array:
+    """:math:`B_i = (1 - z_i) A_i[0] + z_i A_i[1]` for a batch, shape (batch, left, right)."""
+    return np.tensordot(np.stack([1 - presence, presence], axis=1), core, axes=(1, 1))
+
+
 def mixed_partials(cores: Sequence[Array], z: Array, order: int) -> Array:
     r"""Differentiate a train's extension for every set of ``order`` players, in two sweeps.
 
@@ -69,39 +88,18 @@ def mixed_partials(cores: Sequence[Array], z: Array, order: int) -> Array:
     Returns shape (batch, n choose order), with the sets in dictionary order.
     """
     left = left_environments(cores, z)
-    right = [np.ones((len(z), int(k == 0), 1)) for k in range(order)]  # batch, set, bond
+    right = [np.ones((len(z), 0, 1))] * order  # batch, set, bond
+    right[0] = np.ones((len(z), 1, 1))  # only the empty set exists yet
     finished = []
     for i in reversed(range(len(cores))):
         slope = cores[i][:, 1] - cores[i][:, 0]
-        finished.append((right[-1] @ (left[i] @ slope)[:, :, None])[:, :, 0])
+        closing = left[i] @ slope  # batch, bond
+        finished.append(np.einsum("bsr,br->bs", right[-1], closing))
         mixed = mix(cores[i], z[:, i]).transpose(0, 2, 1)
         for k in reversed(range(1, order)):
             right[k] = np.concatenate([right[k - 1] @ slope.T, right[k] @ mixed], axis=1)
         right[0] = right[0] @ mixed
     return np.concatenate(finished[::-1], axis=1)
-
-
-def voting_cores(seats: Sequence[int], quota: int) -> list[Array]:
-    """Write a weighted vote as a train whose bond is the tally so far, capped at the quota.
-
-    >>> TensorTrain(voting_cores([2, 1, 1], 3)).explain(order=1).values * 6
-    array([4., 1., 1.])
-    """
-    quota = whole_number(quota, "quota", least=0)
-    whole_number(len(seats), "the number of voters")
-    cores, tallies, entries = [], np.array([0]), 0
-    for count in seats:
-        after = np.minimum(tallies[:, None] + [0, whole_number(count, "seats", least=0)], quota)
-        tallies = np.unique(after)
-        entries += after.size * len(tallies)
-        if entries > MAX_VOTING_ENTRIES:
-            raise ValueError(
-                f"these seats give too many different tallies: the train would pass its limit "
-                f"of {MAX_VOTING_ENTRIES:,} entries. Count the seats in coarser units."
-            )
-        cores.append(after[:, :, None] == tallies)
-    cores[-1] = cores[-1] @ (tallies == quota)[:, None]
-    return [core.astype(float) for core in cores]
 
 
 class TensorTrain(Extension):
@@ -178,3 +176,11 @@ class TensorTrain(Extension):
 
     def derivatives(self, z: Array, order: int) -> Array:
         return gradient(self.cores, z) if order == 1 else mixed_partials(self.cores, z, order)
+
+
+def _refuse_too_many(entries: int) -> None:
+    if entries > MAX_VOTING_ENTRIES:
+        raise ValueError(
+            f"these seats give too many different tallies: the train would pass its limit "
+            f"of {MAX_VOTING_ENTRIES:,} entries. Count the seats in coarser units."
+        )
