@@ -19,11 +19,12 @@ def smooth():
 @pytest.mark.parametrize(("n", "budget"), [(1, 2), (2, 4), (3, 9), (10, 101), (40, 500)])
 def test_a_sum_is_recovered_within_the_budget(sampler, n, budget):
     worths = np.arange(n) - 1.5
-    game = Game(lambda present: 7 + present @ worths, n, [f"p{i}" for i in range(n)])
+    names = [f"p{i}" for i in range(n)]
+    game = Game(lambda present: 7 + present @ worths, n, names, output="price")
     e = sampler(game, budget=budget)
     np.testing.assert_allclose(e.values, worths, atol=1e-9)
     assert e.queries == game.queries <= budget
-    assert (e.order, e.names, e.base_value) == (1, game.names, 7)
+    assert (e.order, e.names, e.base_value, e.output) == (1, game.names, 7, "price")
 
 
 @both

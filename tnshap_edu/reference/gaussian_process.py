@@ -27,78 +27,6 @@ from tnshap_edu.games import Game
 from tnshap_edu.reference.train_fit import draw_coalitions
 
 
-def posterior(
-    coalitions: Coalitions, y: Array, likeness: float, noise: float, order: int
-) -> tuple[Array, Array]:
-    """The mean and the standard error of every score of one order, given the answers ``y``."""
-    matrix = gram(coalitions, likeness, noise)
-    links = covariances(coalitions, likeness, order)  # query, score
-    weights = np.linalg.solve(matrix, links)  # of each answer in each score
-    means = y @ weights
-
-    prior = prior_variance(coalitions.shape[1], likeness, order)
-    explained = np.sum(links * weights, axis=0)
-    variances = best_height(matrix, y) * (prior - explained)
-    return means, np.sqrt(np.maximum(variances, 0))  # rounding may go below 0
-
-
-def gram(coalitions: Coalitions, likeness: float, noise: float) -> Array:
-    r"""The matrix :math:`K`, with :math:`\gamma` = ``likeness`` plus ``noise`` on its diagonal.
-
-    >>> gram(np.array([[0, 0], [0, 1], [1, 1]], dtype=bool), likeness=0.5, noise=0)[0]
-    array([1.  , 0.5 , 0.25])
-    """
-    present = coalitions.astype(float)
-    absent = 1 - present
-    differences = present @ absent.T + absent @ present.T  # Hamming distances
-    return likeness**differences + noise * np.eye(len(present))
-
-
-def covariances(coalitions: Coalitions, likeness: float, order: int) -> Array:
-    r"""The vectors :math:`\kappa_T`, by Owen's integral. Returns shape (query, set).
-
-    As a game in :math:`S`, :math:`\kappa(S, S')` is a product with one factor per player.
-    Differentiating in a player swaps its factor for that factor's slope.
-    """
-    n = coalitions.shape[1]
-    sets = owen.all_subsets(n, order)  # set, member
-    absent = np.where(coalitions, likeness, 1.0)  # query, player
-    slope = np.where(coalitions, 1.0, likeness) - absent
-    total = np.zeros((len(coalitions), len(sets)))
-    for t, weight in zip(*owen.quadrature(n, order), strict=True):
-        factor = absent + t * slope
-        product = factor.prod(axis=1, keepdims=True)
-        # For each member of a set, divide its factor out and put its slope in.
-        swaps = (slope / factor)[:, sets].prod(axis=2)
-        total += weight * product * swaps
-    return total
-
-
-def prior_variance(n_players: int, likeness: float, order: int) -> float:
-    r"""The number :math:`\kappa_{TT}`: Owen's integral in both arguments of the kernel.
-
-    Coalitions drawn at :math:`t` and :math:`t'` differ in a player with probability
-    :math:`t + t' - 2 t t'`. A player of :math:`T` is differentiated in both, which gives
-    :math:`2 (1 - \gamma)`.
-    """
-    t, weights = owen.quadrature(n_players, order)
-    differ = np.add.outer(t, t) - 2 * np.outer(t, t)
-    others = (1 - (1 - likeness) * differ) ** (n_players - order)  # the players outside T
-    return float((2 * (1 - likeness)) ** order * weights @ others @ weights)
-
-
-def best_height(matrix: Array, y: Array) -> float:
-    """The height :math:`h` that makes the answers most probable."""
-    return float(y @ np.linalg.solve(matrix, y)) / len(y)
-
-
-def misfit(matrix: Array, y: Array) -> float:
-    """Minus the log marginal likelihood at the best height, where its first term is a constant."""
-    height = best_height(matrix, y) + 1e-300  # a constant game has the height 0
-    log_determinant = np.linalg.slogdet(matrix).logabsdet
-    return (len(y) * np.log(height) + log_determinant) / 2
-
-
 def kernel_fit(
     game: Game,
     *,
@@ -146,14 +74,85 @@ def kernel_fit(
     found = [posterior(coalitions, y, likeness, noise, k) for k in range(1, order + 1)]
     scores, errors = zip(*found, strict=True)
 
-    sizes = coalitions.sum(axis=1)  # the queries always include nobody and everybody
     return Explanation(
         scores=by_subset(n, scores),
         names=game.names,
-        base_value=float(values[sizes.argmin()]),
-        prediction=float(values[sizes.argmax()]),
+        base_value=float(values[0]),  # the first query is the empty coalition
+        prediction=float(values[-1]),
         method="a plain Gaussian process",
         queries=len(values),
         errors=by_subset(n, errors),
         output=game.output,
     )
+
+
+def posterior(
+    coalitions: Coalitions, y: Array, likeness: float, noise: float, order: int
+) -> tuple[Array, Array]:
+    """The mean and the standard error of every score of one order, given the answers ``y``."""
+    matrix = gram(coalitions, likeness, noise)
+    links = covariances(coalitions, likeness, order)  # query, score
+    weights = np.linalg.solve(matrix, links)  # of each answer in each score
+    means = y @ weights
+
+    prior = prior_variance(coalitions.shape[1], likeness, order)
+    explained = np.sum(links * weights, axis=0)
+    variances = best_height(matrix, y) * (prior - explained)
+    return means, np.sqrt(np.maximum(variances, 0))  # rounding may go below 0
+
+
+def gram(coalitions: Coalitions, likeness: float, noise: float) -> Array:
+    r"""The matrix :math:`K`, with :math:`\gamma` = ``likeness`` plus ``noise`` on its diagonal.
+
+    >>> gram(np.array([[0, 0], [0, 1], [1, 1]], dtype=bool), likeness=0.5, noise=0)[0]
+    array([1.  , 0.5 , 0.25])
+    """
+    present = coalitions.astype(float)
+    absent = 1 - present
+    differences = present @ absent.T + absent @ present.T  # players in one but not the other
+    return likeness**differences + noise * np.eye(len(present))
+
+
+def covariances(coalitions: Coalitions, likeness: float, order: int) -> Array:
+    r"""The vectors :math:`\kappa_T`, by Owen's integral. Returns shape (query, set).
+
+    As a game in :math:`S`, :math:`\kappa(S, S')` is a product with one factor per player.
+    Differentiating in a player swaps its factor for that factor's slope.
+    """
+    n = coalitions.shape[1]
+    sets = owen.all_subsets(n, order)  # set, member
+    absent = np.where(coalitions, likeness, 1.0)  # query, player
+    slope = np.where(coalitions, 1.0, likeness) - absent
+    total = np.zeros((len(coalitions), len(sets)))
+    for t, weight in zip(*owen.quadrature(n, order), strict=True):
+        factor = absent + t * slope
+        product = factor.prod(axis=1, keepdims=True)
+        # For each member of a set, divide its factor out and put its slope in.
+        swaps = (slope / factor)[:, sets].prod(axis=2)
+        total += weight * product * swaps
+    return total
+
+
+def prior_variance(n_players: int, likeness: float, order: int) -> float:
+    r"""The number :math:`\kappa_{TT}`: Owen's integral in both arguments of the kernel.
+
+    Coalitions drawn at :math:`t` and :math:`t'` differ in a player with probability
+    :math:`t + t' - 2 t t'`. A player of :math:`T` is differentiated in both, which gives
+    :math:`2 (1 - \gamma)`.
+    """
+    t, weights = owen.quadrature(n_players, order)
+    differ = np.add.outer(t, t) - 2 * np.outer(t, t)
+    others = (1 - (1 - likeness) * differ) ** (n_players - order)  # the players outside T
+    return float((2 * (1 - likeness)) ** order * weights @ others @ weights)
+
+
+def best_height(matrix: Array, y: Array) -> float:
+    """The height :math:`h` that makes the answers most probable."""
+    return float(y @ np.linalg.solve(matrix, y)) / len(y)
+
+
+def misfit(matrix: Array, y: Array) -> float:
+    """Minus the log marginal likelihood, up to a constant: (N log h + log det K) / 2."""
+    height = best_height(matrix, y) + 1e-300  # a constant game has the height 0
+    log_determinant = np.linalg.slogdet(matrix).logabsdet
+    return (len(y) * np.log(height) + log_determinant) / 2

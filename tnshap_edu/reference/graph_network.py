@@ -133,7 +133,8 @@ class GraphNetwork(Extension):
 
         before = nothing(len(z))
         for i in self.order:
-            environment, _ = join(before, afters.pop())  # its open bonds are those of node i
+            # Its open bonds are those of node i. Both lists are sorted, so their axes match.
+            environment, _ = join(before, afters.pop())
             self.improve(i, z, environment.reshape(len(z), -1), values, ridge)
             before = join(before, self.mixed(i, z))
 
@@ -142,7 +143,7 @@ class GraphNetwork(Extension):
         present = z[:, [i]]
         design = np.hstack([(1 - present) * environment, present * environment])
         residual = values - design @ self.cores[i].ravel()
-        design -= design.mean(axis=0)  # a constant changes no score
+        design -= design.mean(axis=0)  # so no step is spent on a constant, which changes no score
         damping = ridge * len(z) * np.eye(design.shape[1])
         step = np.linalg.solve(design.T @ design + damping, design.T @ residual)
         self.cores[i] += step.reshape(self.cores[i].shape)
@@ -167,13 +168,16 @@ def plan(
 
     order: list[int] = []
     open_bonds: set[int] = set()  # between the nodes taken and the nodes waiting
-    while waiting := [i for i in range(n_players) if i not in order]:
+    while len(order) < n_players:
+        waiting = [i for i in range(n_players) if i not in order]
         neighbours = [i for i in waiting if open_bonds & set(bonds[i])]
+        candidates = neighbours or waiting  # no bond is open at the start, or when a part is done
         # Taking a node closes those of its bonds that were open, and opens the others.
-        open_after = {i: open_bonds ^ set(bonds[i]) for i in neighbours or waiting}
-        node = min(open_after, key=lambda i: len(open_after[i]))
-        if order and not neighbours:  # one part is finished: add a bridge, and plan again
-            return plan(n_players, [*pairs, (order[-1], node)], rank)
+        open_after = {i: open_bonds.symmetric_difference(bonds[i]) for i in candidates}
+        node = min(candidates, key=lambda i: len(open_after[i]))
+        if order and not neighbours:  # this node starts another part
+            bridge = (order[-1], node)
+            return plan(n_players, [*pairs, bridge], rank)
         order.append(node)
         open_bonds = open_after[node]
 

@@ -117,7 +117,7 @@ def sweep(
             below = legs[c]
         else:
             left, right = 2 * (c - n), 2 * (c - n) + 1
-            above = np.tensordot(down, cores[c], (1, 2))  # query, left, right
+            above = np.einsum("qu,lru->qlr", down, cores[c], optimize=True)  # query, left, right
             refit(left, np.einsum("qlr,qr->ql", above, up[right]))
             refit(right, np.einsum("qlr,ql->qr", above, up[left]))
             below = outer(up[left], up[right])
@@ -171,7 +171,8 @@ def starting_tree(legs: list[Array], rank: int, rng: np.random.Generator) -> lis
     for leg, leaf in zip(legs, cores[:n], strict=True):
         noise = 0.3 * rng.normal(size=leaf.shape)
         mean_output = leg.mean(axis=0) @ noise
-        noise[0] -= mean_output  # so that the sums stay near 0, however many leaves they add
+        # Row 0 multiplies the lift's constant 1, so this keeps even a long sum near 0.
+        noise[0] -= mean_output
         leaf[:, 1:] += noise[:, 1:]  # slot 0 keeps its 1
     for node in cores[n:]:
         node += 0.1 * rng.normal(size=node.shape)

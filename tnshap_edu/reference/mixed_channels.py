@@ -24,6 +24,48 @@ from tnshap_edu.owen import Extension, quadrature
 Matrix = np.ndarray  # complex, of shape (2^q, 2^q) for q qubits
 
 
+def tn_shap_q(
+    gates: Sequence[Matrix],
+    observable: Matrix,
+    *,
+    order: int = 1,
+    shots: int | None = None,
+    seed: int = 0,
+) -> Explanation:
+    """Attribute a circuit's expectation to its gates.
+
+    Parameters
+    ----------
+    gates : sequence of arrays
+        Unitary matrices on all the qubits, applied in order to the state (1, 0, ..., 0).
+    observable : array
+        A matrix of the same size that is Hermitian: it equals its conjugate transpose.
+    order : int
+        Every set of 1 to ``order`` gates gets a score.
+    shots : int, optional
+        Estimate each value of F as the mean of this many measurements. By default F is exact.
+    seed : int
+        Decides the outcomes of the shots.
+
+    Returns
+    -------
+    Explanation
+        ``queries`` counts values of F (2PM at order 1, plus no gates and all gates), or shots.
+    """
+    gates, observable = [np.asarray(gate) for gate in gates], np.asarray(observable)
+    _check_circuit(gates, observable)
+    names = [f"gate {i}" for i in range(len(gates))]
+    if shots is None:
+        circuit = MixedCircuit(gates, observable)
+    else:
+        circuit = MeasuredCircuit(gates, observable, whole_number(shots, "shots"), seed)
+    found = circuit.explain(order, names=names)  # its slopes are owen.corner_differences of F
+    if isinstance(circuit, MeasuredCircuit):
+        errors = {subset: circuit.standard_error(subset) for subset in found.scores}
+        found = replace(found, errors=errors)
+    return replace(found, queries=circuit.runs, output="expectation")
+
+
 def mixed_channel(rho: Matrix, gate: Matrix, presence: float) -> Matrix:
     """Apply ``gate`` to ``rho`` with probability ``presence``."""
     applied = gate @ rho @ gate.conj().T
@@ -61,48 +103,6 @@ class MixedCircuit(Extension):
         return np.array([self.expectation(row) for row in z])
 
 
-def tn_shap_q(
-    gates: Sequence[Matrix],
-    observable: Matrix,
-    *,
-    order: int = 1,
-    shots: int | None = None,
-    seed: int = 0,
-) -> Explanation:
-    """Attribute a circuit's expectation to its gates.
-
-    Parameters
-    ----------
-    gates : sequence of arrays
-        Unitary matrices on all the qubits, applied in order to the state (1, 0, ..., 0).
-    observable : array
-        A matrix of the same size that is Hermitian: it equals its conjugate transpose.
-    order : int
-        Every set of 1 to ``order`` gates gets a score.
-    shots : int, optional
-        Estimate each value of F as the mean of this many measurements. By default F is exact.
-    seed : int
-        Decides the outcomes of the shots.
-
-    Returns
-    -------
-    Explanation
-        ``queries`` counts values of F (2PM at order 1, plus no gates and all gates), or shots.
-    """
-    gates, observable = [np.asarray(gate) for gate in gates], np.asarray(observable)
-    _check_circuit(gates, observable)
-    names = [f"gate {i}" for i in range(len(gates))]
-    if shots is None:
-        circuit = MixedCircuit(gates, observable)
-    else:
-        circuit = MeasuredCircuit(gates, observable, whole_number(shots, "shots"), seed)
-    found = circuit.explain(order, names=names)  # Owen's integral, from values of F alone
-    if isinstance(circuit, MeasuredCircuit):
-        errors = {subset: circuit.standard_error(subset) for subset in found.scores}
-        found = replace(found, errors=errors)
-    return replace(found, queries=circuit.runs, output="expectation")
-
-
 class MeasuredCircuit(MixedCircuit):
     """The same extension, known only through the mean of ``shots`` measurements.
 
@@ -137,7 +137,7 @@ class MeasuredCircuit(MixedCircuit):
             for corner in product([0, 1], repeat=len(subset)):
                 z = np.full(self.n_players, t)
                 z[list(subset)] = corner
-                chances = self.probabilities(z)
+                chances = self.probabilities(z)  # which only a simulator knows
                 deviations = self.outcomes - chances @ self.outcomes
                 shot_variance = chances @ deviations**2
                 variance += weight**2 * shot_variance / self.shots

@@ -16,16 +16,6 @@ from tnshap_edu.explanation import Explanation, by_subset
 from tnshap_edu.games import Game, all_coalitions
 
 
-def contributions(game: Game, arrival: Indices, base_value: float, prediction: float) -> Array:
-    """What each player adds on arriving, if player ``i`` is number ``arrival[i]`` to arrive."""
-    n = game.n_players
-    so_far = np.arange(1, n)[:, None]
-    path = arrival < so_far  # the first player, the first two, ...
-    worths = np.concatenate([[base_value], game(path) if n > 1 else [], [prediction]])
-    steps = np.diff(worths)
-    return steps[arrival]  # in the order of the players
-
-
 def permutation_shap(game: Game, *, budget: int, seed: int = 0) -> Explanation:
     """Average what each player adds over random orders of arrival (Castro et al., 2009).
 
@@ -46,25 +36,26 @@ def permutation_shap(game: Game, *, budget: int, seed: int = 0) -> Explanation:
     values = np.mean(added, axis=0)
     errors = np.std(added, axis=0, ddof=1) / np.sqrt(n_orders)
 
-    scores, bars = by_subset(n, [values]), by_subset(n, [errors])
-    method, queries = "permutation sampling", 2 + n_orders * (n - 1)
-    return Explanation(scores, game.names, base_value, prediction, method, queries, errors=bars)
+    return Explanation(
+        scores=by_subset(n, [values]),
+        names=game.names,
+        base_value=base_value,
+        prediction=prediction,
+        method="permutation sampling",
+        queries=2 + n_orders * (n - 1),
+        errors=by_subset(n, [errors]),
+        output=game.output,
+    )
 
 
-def best_sum(coalitions: Coalitions, gains: Array, weights: Array, payout: float) -> Array:
-    """The shares that add up to ``payout`` and best predict each coalition's gain.
-
-    A gain is a worth minus the base value. Each share is an equal part of the payout plus a
-    transfer, less the mean transfer, which keeps the sum fixed. Adding one number to all transfers
-    then changes nothing, and ``lstsq`` returns the shortest solution, whose mean is zero.
-    """
-    fraction = coalitions.mean(axis=1)  # of the players who are present
-    unexplained = gains - fraction * payout  # by equal shares
-    centred = coalitions - fraction[:, None]
-    root = np.sqrt(weights)  # lstsq squares each row's residual
-    design, target = root[:, None] * centred, root * unexplained
-    transfers = np.linalg.lstsq(design, target, rcond=1e-10)[0]
-    return payout / coalitions.shape[1] + transfers
+def contributions(game: Game, arrival: Indices, base_value: float, prediction: float) -> Array:
+    """What each player adds on arriving, if player ``i`` is number ``arrival[i]`` to arrive."""
+    n = game.n_players
+    so_far = np.arange(1, n)[:, None]
+    path = arrival < so_far  # the first player, the first two, ...
+    worths = np.concatenate([[base_value], game(path) if n > 1 else [], [prediction]])
+    steps = np.diff(worths)
+    return steps[arrival]  # in the order of the players
 
 
 def kernel_shap(game: Game, *, budget: int, seed: int = 0, refits: int = 50) -> Explanation:
@@ -89,17 +80,42 @@ def kernel_shap(game: Game, *, budget: int, seed: int = 0, refits: int = 50) -> 
     coalitions = np.concatenate([halves, ~halves])
     gains = game(coalitions) - base_value
     sizes = coalitions.sum(axis=1)
-    drawn = np.bincount(sizes)[sizes]  # how many share this one's size
-    weights = 1 / (sizes * (n - sizes) * drawn)
+    per_size = np.bincount(sizes)  # those drawn share the total weight of their size
+    weights = 1 / (sizes * (n - sizes) * per_size[sizes])
     values = best_sum(coalitions, gains, weights, payout)
 
     factors = random_factors(coalitions, refits, rng)
     refitted = [best_sum(coalitions, gains, weights * factor, payout) for factor in factors]
     errors = np.std(refitted, axis=0)
 
-    scores, bars = by_subset(n, [values]), by_subset(n, [errors])
-    method, queries = "KernelSHAP with paired sampling", 2 + len(coalitions)
-    return Explanation(scores, game.names, base_value, prediction, method, queries, errors=bars)
+    return Explanation(
+        scores=by_subset(n, [values]),
+        names=game.names,
+        base_value=base_value,
+        prediction=prediction,
+        method="KernelSHAP with paired sampling",
+        queries=2 + len(coalitions),
+        errors=by_subset(n, [errors]),
+        output=game.output,
+    )
+
+
+def best_sum(coalitions: Coalitions, gains: Array, weights: Array, payout: float) -> Array:
+    """The shares that add up to ``payout`` and best predict each coalition's gain.
+
+    A gain is a worth minus the base value. Each share is an equal part of the payout plus a
+    transfer, less the mean transfer, which keeps the sum fixed. Adding one number to all transfers
+    then changes nothing, and ``lstsq`` returns the shortest solution, whose mean is zero.
+    """
+    fraction = coalitions.mean(axis=1)  # of the players who are present
+    unexplained = gains - fraction * payout  # by equal shares
+    centred = coalitions - fraction[:, None]
+    root = np.sqrt(weights)  # lstsq squares each row's residual
+    design, target = root[:, None] * centred, root * unexplained
+    transfers = np.linalg.lstsq(design, target, rcond=1e-10)[
+        0
+    ]  # or rounding would pick that number
+    return payout / coalitions.shape[1] + transfers
 
 
 def random_factors(coalitions: Coalitions, refits: int, rng: np.random.Generator) -> Array:
@@ -110,8 +126,8 @@ def random_factors(coalitions: Coalitions, refits: int, rng: np.random.Generator
     we shrink the change until its variance is the fraction of that size's coalitions not drawn.
     """
     n, sizes = coalitions.shape[1], coalitions.sum(axis=1).tolist()
-    drawn = np.bincount(sizes).tolist()
-    not_drawn = np.array([1 - drawn[size] / comb(n, size) for size in sizes])
+    per_size = np.bincount(sizes).tolist()
+    not_drawn = np.array([1 - per_size[size] / comb(n, size) for size in sizes])
     coins = rng.choice([-1, 1], (refits, len(coalitions) // 2))
     for_both_halves = np.hstack([coins, coins])
     return 1 + for_both_halves * np.sqrt(not_drawn)

@@ -20,21 +20,44 @@ from tnshap_edu.networks.train import TensorTrain
 ROUNDING = 1e-12  # a miss below this share of the largest value is only rounding error
 
 
-def choose_pivots(matrix: Array, rank: int) -> tuple[list[int], list[int]]:
-    """Pick at most ``rank`` rows, and as many columns, from which to rebuild a matrix.
+def cross_train(game: Game, *, budget: int, rank: int, seed: int = 0) -> TensorTrain:
+    """Query a game at most ``budget`` times, and return a train with bonds of at most ``rank``.
 
-    >>> choose_pivots(np.array([[1.0, 2.0], [3.0, 6.0]]), rank=2)
-    ([1], [1])
+    An eighth of the budget buys random test coalitions, which ``seed`` draws. Each sweep takes
+    new columns from the tests that the last train missed most, until none is missed or the budget
+    is spent. The least budget, 3 n rank², pays for the tests and one sweep. A game needs many times
+    that if random coalitions seldom reach some of its states. Of all the sweeps' trains, the best
+    on the tests is returned.
+
+    >>> game = Game(lambda present: present @ [1, 2, 3, 4, 5, 6], 6)
+    >>> cross_train(game, budget=100, rank=2).explain().values.round(3)
+    array([1., 2., 3., 4., 5., 6.])
     """
-    rows, columns, rest = [], [], matrix
-    for _ in range(rank):
-        i, j = divmod(int(np.abs(rest).argmax()), matrix.shape[1])
-        if abs(rest[i, j]) <= ROUNDING * np.abs(matrix).max():
-            break
-        rows.append(i)
-        columns.append(j)
-        rest = rest - np.outer(rest[:, j], rest[i] / rest[i, j])
-    return rows or [0], columns or [0]  # a bond cannot have size 0, even for a matrix of zeros
+    n, rank = game.n_players, whole_number(rank, "rank")
+    budget = whole_number(budget, "budget", least=max(4, 3 * n * rank**2))
+    limit = game.queries + budget
+    tests = draw_tests(n, max(2, budget // 8), np.random.default_rng(seed))
+    values = game(tests)
+
+    trains, errors = [], []
+    misses = np.abs(values)  # before the first sweep, we predict 0 for every test
+    kept = [np.empty((0, n - k), bool) for k in range(1, n)]  # no suffix yet, at any cut
+    per_column = 2 * n * rank  # a sweep's queries: each of n cuts has 2 rank rows
+    n_new = 2 * rank  # suffixes in a sweep; twice what is needed, since some will show nothing new
+    while game.queries + rank * per_column <= limit:
+        affordable = (limit - game.queries) // per_column
+        worst_first = tests[np.argsort(-misses, kind="stable")]
+        suffixes = []
+        for k, old in enumerate(kept, start=1):
+            count = min(affordable, len(old) + n_new)
+            suffixes.append(first_distinct(np.vstack([old, worst_first[:, k:]]), count))
+        train, kept = sweep(game, suffixes, rank)
+        misses = np.abs(train(tests) - values)
+        trains.append(train)
+        errors.append(np.mean(misses))
+        if misses.max() <= 100 * ROUNDING * np.abs(values).max():
+            break  # every test is right to rounding, which the solves may magnify
+    return trains[np.argmin(errors)]
 
 
 def sweep(
@@ -49,53 +72,34 @@ def sweep(
     for columns in suffixes:
         rows = continued(prefixes)
         block = query_block(game, rows, columns)
-        i, j = choose_pivots(block, rank)
-        # Solve mixtures @ pivots = block[:, j].
-        pivots = block[np.ix_(i, j)]
-        mixtures = np.linalg.lstsq(pivots.T, block[:, j].T)[0].T
-        cores.append(mixtures.reshape(len(prefixes), 2, len(i)))
-        kept.append(columns[j])
-        prefixes = rows[i]
+        pivot_rows, pivot_columns = choose_pivots(block, rank)
+        # Solve mixtures @ pivots = shown.
+        shown = block[:, pivot_columns]
+        pivots = shown[pivot_rows]
+        mixtures = np.linalg.lstsq(pivots.T, shown.T)[0].T
+        cores.append(mixtures.reshape(len(prefixes), 2, -1))
+        kept.append(columns[pivot_columns])
+        prefixes = rows[pivot_rows]
     # With the last player, a prefix is a whole coalition.
     cores.append(game(continued(prefixes)).reshape(-1, 2, 1))
     return TensorTrain(cores), kept
 
 
-def cross_train(game: Game, *, budget: int, rank: int, seed: int = 0) -> TensorTrain:
-    """Query a game at most ``budget`` times, and return a train with bonds of at most ``rank``.
+def choose_pivots(matrix: Array, rank: int) -> tuple[list[int], list[int]]:
+    """Pick at most ``rank`` rows, and as many columns, from which to rebuild a matrix.
 
-    An eighth of the budget buys random test coalitions, which ``seed`` draws. Each sweep takes
-    new columns from the tests that the last train missed most, until none is missed or the budget
-    is spent. The least budget is 3 n rank². A game needs many times that if random coalitions
-    seldom reach some of its states. Of all the sweeps' trains, the best on the tests is returned.
-
-    >>> game = Game(lambda present: present @ [1, 2, 3, 4, 5, 6], 6)
-    >>> cross_train(game, budget=100, rank=2).explain().values.round(3)
-    array([1., 2., 3., 4., 5., 6.])
+    >>> choose_pivots(np.array([[1.0, 2.0], [3.0, 6.0]]), rank=2)
+    ([1], [1])
     """
-    n, rank = game.n_players, whole_number(rank, "rank")
-    budget = whole_number(budget, "budget", least=max(4, 3 * n * rank**2))
-    limit = game.queries + budget
-    tests = draw_tests(n, max(2, budget // 8), np.random.default_rng(seed))
-    values = game(tests)
-
-    trains, errors = [], []
-    misses = np.abs(values)  # before the first sweep, we predict 0 for every test
-    kept = [tests[:0, k:] for k in range(1, n)]  # no suffix yet, at any cut
-    # A sweep costs 2 n rank queries per column, so the rest of the budget pays for n_columns.
-    while (n_columns := (limit - game.queries) // (2 * n * rank)) >= rank:
-        worst_first = tests[np.argsort(-misses, kind="stable")]
-        suffixes = []
-        for k, old in enumerate(kept, start=1):
-            count = min(n_columns, len(old) + 2 * rank)  # the old pivots, and some new suffixes
-            suffixes.append(first_distinct(np.vstack([old, worst_first[:, k:]]), count))
-        train, kept = sweep(game, suffixes, rank)
-        misses = np.abs(train(tests) - values)
-        trains.append(train)
-        errors.append(np.mean(misses))
-        if misses.max() <= 100 * ROUNDING * np.abs(values).max():
-            break  # every test is right to rounding
-    return trains[np.argmin(errors)]
+    rows, columns, rest = [], [], matrix
+    for _ in range(rank):
+        i, j = map(int, np.unravel_index(np.abs(rest).argmax(), rest.shape))
+        if abs(rest[i, j]) <= ROUNDING * np.abs(matrix).max():
+            break
+        rows.append(i)
+        columns.append(j)
+        rest = rest - np.outer(rest[:, j], rest[i] / rest[i, j])
+    return rows or [0], columns or [0]  # a bond cannot have size 0, even for a matrix of zeros
 
 
 def continued(prefixes: Coalitions) -> Coalitions:

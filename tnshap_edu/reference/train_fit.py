@@ -15,45 +15,6 @@ from tnshap_edu.games import Game, all_coalitions
 from tnshap_edu.networks.train import TensorTrain
 
 
-def best_core(
-    core: Array, left: Array, here: Coalitions, right: Array, values: Array, damping: float
-) -> Array:
-    """Minimise the mean squared error, plus ``damping`` times the core's squared change.
-
-    ``left`` and ``right`` have a row for each query, and ``here`` says which hold the player.
-    """
-    choice = np.column_stack([~here, here])  # which slice each query uses
-    design = np.einsum("ql,qs,qr->qlsr", left, choice, right)
-    design = design.reshape(len(values), core.size)
-    residuals = values - design @ core.ravel()
-    gram = design.T @ design + len(values) * damping * np.eye(core.size)
-    change = np.linalg.solve(gram, design.T @ residuals)
-    return core + change.reshape(core.shape)
-
-
-def sweep(
-    cores: list[Array], coalitions: Coalitions, values: Array, weights: Array, damping: float
-) -> None:
-    """Replace each core in turn, from left to right, by the best one given the others."""
-    n = len(cores)
-    right = {n - 1: np.ones((len(values), 1))}
-    for i in range(n - 1, 0, -1):
-        # Transposed, a core passes vectors from right to left.
-        right[i - 1] = passed_on(right[i], cores[i].T, coalitions[:, i])
-
-    # A weight scales both sides of its query's equation.
-    left, targets = weights[:, None], weights * values
-    for i in range(n):
-        here = coalitions[:, i]
-        cores[i] = best_core(cores[i], left, here, right[i], targets, damping)
-        left = passed_on(left, cores[i], here)
-
-
-def passed_on(vectors: Array, core: Array, here: Coalitions) -> Array:
-    """Multiply each query's vector by the slice of the core that this query picks."""
-    return np.where(here[:, None], vectors @ core[:, 1], vectors @ core[:, 0])
-
-
 def fit_train(
     game: Game,
     *,
@@ -82,7 +43,8 @@ def fit_train(
     coalitions = draw_coalitions(n, budget, rng)
     values = game(coalitions)
     scale = np.sqrt(np.mean(values**2)) or 1.0
-    weights = 1 / np.hypot(values / scale, floor)  # so that huge values do not dominate the fit
+    sizes = np.sqrt((values / scale) ** 2 + floor**2)
+    weights = 1 / sizes  # so that huge values do not dominate the fit
 
     trains, misses = [], []
     for start in range(starts):
@@ -98,11 +60,54 @@ def fit_train(
     return trains[np.argmin(misses)]
 
 
+def sweep(
+    cores: list[Array], coalitions: Coalitions, values: Array, weights: Array, damping: float
+) -> None:
+    """Replace each core in turn, from left to right, by the best one given the others."""
+    n = len(cores)
+    right = {n - 1: np.ones((len(values), 1))}
+    for i in range(n - 1, 0, -1):
+        # Transposed, a core passes vectors from right to left.
+        right[i - 1] = passed_on(right[i], cores[i].T, coalitions[:, i])
+
+    # A weight scales both sides of its query's equation.
+    left, targets = weights[:, None], weights * values
+    for i in range(n):
+        here = coalitions[:, i]
+        cores[i] = best_core(cores[i], left, here, right[i], targets, damping)
+        left = passed_on(left, cores[i], here)
+
+
+def best_core(
+    core: Array, left: Array, here: Coalitions, right: Array, values: Array, damping: float
+) -> Array:
+    """Minimise the mean squared error, plus ``damping`` times the core's squared change.
+
+    ``left`` and ``right`` have a row for each query, and ``here`` says which hold the player.
+    """
+    choice = np.column_stack([~here, here])  # which slice each query uses
+    design = np.einsum("ql,qs,qr->qlsr", left, choice, right)
+    design = design.reshape(len(values), core.size)
+    residuals = values - design @ core.ravel()
+    gram = design.T @ design + len(values) * damping * np.eye(core.size)
+    change = np.linalg.solve(gram, design.T @ residuals)
+    return core + change.reshape(core.shape)
+
+
+def passed_on(vectors: Array, core: Array, here: Coalitions) -> Array:
+    """Multiply each query's vector by the slice of the core that this query picks."""
+    return np.where(here[:, None], vectors @ core[:, 1], vectors @ core[:, 0])
+
+
 def draw_coalitions(n_players: int, count: int, rng: np.random.Generator) -> Coalitions:
-    """The 2n + 2 smallest and largest coalitions, then others of random sizes up to ``count``."""
+    """The 2n + 2 smallest and largest coalitions, and others of random sizes up to ``count``.
+
+    They are sorted, so the empty one is first and the full one is last.
+    """
     if count >= 2**n_players:
         return all_coalitions(n_players)
-    small = np.eye(n_players + 1, n_players, dtype=bool)  # each player alone, and nobody
+    alone, nobody = np.eye(n_players, dtype=bool), np.zeros(n_players, dtype=bool)
+    small = np.vstack([alone, nobody])
     drawn = {tuple(row) for row in np.concatenate([small, ~small]).tolist()}
     while len(drawn) < count:
         size = rng.integers(1, n_players)
@@ -112,6 +117,7 @@ def draw_coalitions(n_players: int, count: int, rng: np.random.Generator) -> Coa
 
 def near_constant(n_players: int, rank: int, rng: np.random.Generator) -> list[Array]:
     """The cores of the game that is always worth 1, plus noise, so that the full rank is used."""
+    # A cut with i players on one side has a rank of at most 2^i.
     bonds = [min(rank, 2**i, 2 ** (n_players - i)) for i in range(n_players + 1)]
     cores = [0.1 * rng.normal(size=(bonds[i], 2, bonds[i + 1])) for i in range(n_players)]
     for core in cores:
