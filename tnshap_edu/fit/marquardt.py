@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from tnshap_edu._support.common import Array
+from tnshap_edu._support.common import Array, slices
 from tnshap_edu.fit.gp.settings import DRIFT
 
 Jacobian = Callable[[Sequence[Array], Array], Sequence[Array]]
@@ -68,9 +68,7 @@ def linearise(
 
     A network is linear in each core, so its value is any one core times its own derivative.
     """
-    step = max(1, BLOCK // sum(core.size for core in cores))
-    for start in range(0, len(problem.values), step):
-        rows = slice(start, start + step)
+    for rows in slices(len(problem.values), BLOCK // sum(core.size for core in cores)):
         root = np.sqrt(problem.weights[rows])
         blocks = jacobian(cores, problem.coalitions[rows])
         slopes = np.hstack([block.reshape(len(root), -1) for block in blocks]) * root[:, None]

@@ -5,6 +5,7 @@ import numpy as np
 from tnshap_edu._support import guard, progress, queries
 from tnshap_edu._support.budget import fit_queries, least_for_fit, require
 from tnshap_edu._support.common import whole_number
+from tnshap_edu._support.guard import players_of
 from tnshap_edu._support.repeats import confirm
 from tnshap_edu._support.tolerance import rounding_of
 from tnshap_edu.fit.answers import Answers
@@ -18,7 +19,6 @@ from tnshap_edu.fit.shapes import fit_train, fit_tree
 from tnshap_edu.games import Game
 
 FITTERS: dict[str, Fitter] = {"train": fit_train, "tree": fit_tree}
-SURROGATES = ["gp", "cross", *FITTERS]
 
 
 @queries.resumable
@@ -71,12 +71,9 @@ def fit_surrogate(
     >>> fit.surrogate([[0, 0, 0, 1, 0, 0, 0, 1]]).round(3)
     array([10.])
     """
-    if not isinstance(game, Game):
-        raise TypeError(f"a fit needs a Game, got {type(game).__name__}; use Game(value, n)")
-    if not callable(surrogate) and surrogate not in (*SURROGATES, "cp"):
-        raise ValueError(f"unknown surrogate {surrogate!r}; choose from {SURROGATES}")
+    refuse_unknown(surrogate)
     fitter = surrogate if callable(surrogate) else FITTERS.get(surrogate)
-    n, order = game.n_players, whole_number(order, "order")
+    n, order = players_of(game), whole_number(order, "order")
     interpolate = surrogate == "cross" and n > 1  # one player has no cut
     to_start = min(3 * n + 6, 2**n) if interpolate else 0
     require(to_start, budget, f"cross interpolation of {n} players")
@@ -96,6 +93,13 @@ def fit_surrogate(
         survey = _survey(route, budget, order, seed, at_random=fitter is not None)
         fitted = fit_network(fitter, survey, rank, seed) if fitter else None
     return Fit(survey, game.names, queries.spent(), game.output, rounding_of(survey.values), fitted)
+
+
+def refuse_unknown(surrogate: str | Fitter, *further: str) -> None:
+    """Refuse a name that is no surrogate, neither here nor among a domain's ``further`` ones."""
+    names = [*further, "gp", "cross", *FITTERS]
+    if not callable(surrogate) and surrogate not in (*names, "cp"):
+        raise ValueError(f"unknown surrogate {surrogate!r}; choose from {names}")
 
 
 def _survey(

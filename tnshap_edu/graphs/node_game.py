@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from tnshap_edu._support.common import Coalitions
+from tnshap_edu._support.common import Coalitions, slices
 from tnshap_edu._support.guard import GuardedGame, Way
 from tnshap_edu._support.torch_call import cached_layers, evaluating
 from tnshap_edu.games import Game
@@ -146,10 +146,9 @@ class MaskedNodes:
         """The explained number for each coalition of ``nodes``."""
         n, values = len(self.features), []
         most = min(ROWS // (n + self.graph.num_edges), ENTRIES // self.features.numel())
-        step = max(1, most) if vectorise else 1
-        for chunk in np.split(coalitions, range(step, len(coalitions), step)):
-            present = np.ones((len(chunk), n), dtype=bool)
-            present[:, nodes] = chunk
+        for rows in slices(len(coalitions), most if vectorise else 1):
+            present = np.ones((len(coalitions[rows]), n), dtype=bool)
+            present[:, nodes] = coalitions[rows]
             x = self.masked(present)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "There is a performance drop")  # vmap then loops

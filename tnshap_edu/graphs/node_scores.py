@@ -14,12 +14,12 @@ from tnshap_edu._support.queries import resumable
 from tnshap_edu.explanation import Explanation
 from tnshap_edu.fit import Fitter, fit_surrogate
 from tnshap_edu.fit.aligned import aligned_fitter
+from tnshap_edu.fit.surrogates import refuse_unknown
 from tnshap_edu.graphs.field import among_all_nodes, field_game
 from tnshap_edu.graphs.forward_call import Model, Output
 from tnshap_edu.graphs.node_game import MaskedNodes
 from tnshap_edu.graphs.structure import edges
 
-SURROGATES = ("aligned", "gp", "train", "tree", "cross")
 BLEND_UP_TO = 100  # nodes; beyond, an aligned network of a useful rank takes minutes
 
 
@@ -105,8 +105,7 @@ def explain_nodes(
 ) -> tuple[Explanation, list[int] | None]:
     """Explain the game among ``players``, or else among the field of ``node``, and list that."""
     whole_number(order, "order")
-    if not callable(surrogate) and surrogate not in (*SURROGATES, "cp", None):
-        raise ValueError(f"unknown surrogate {surrogate!r}; choose from {SURROGATES}")
+    refuse_unknown(surrogate or "gp", "aligned")
     if hops is not None and node is None:
         raise ValueError("hops= is for one node's output: name the node, and leave out players=")
     hops = None if hops is None else whole_number(hops, "hops", least=0)

@@ -14,10 +14,10 @@ from torch_geometric.data import Data
 
 from tnshap_edu._support import queries
 from tnshap_edu._support.common import Array, Coalitions, checked_order, whole_number
-from tnshap_edu._support.guard import Route, verify
+from tnshap_edu._support.guard import Route, players_of, verify
 from tnshap_edu._support.progress import watched
 from tnshap_edu._support.tolerance import agree
-from tnshap_edu.enumeration import exact
+from tnshap_edu.enumeration import weighted_means
 from tnshap_edu.explanation import Explanation, subsets
 from tnshap_edu.games import Game, all_coalitions
 from tnshap_edu.graphs.structure import as_networkx
@@ -75,9 +75,7 @@ def exact_by_fields(game: Game, data: Data, hops: int, order: int = 2) -> Explan
     -------
     Explanation
     """
-    if not isinstance(game, Game):
-        raise TypeError(f"expected a Game, got {type(game).__name__}; use graphs.game(model, data)")
-    n = game.n_players
+    n = players_of(game)
     order, fields = checked_order(order, n), receptive_fields(data, hops)
     if len(data.x) != n:
         raise ValueError(f"the graph has {len(data.x)} nodes, but the game has {n} players")
@@ -100,8 +98,7 @@ def exact_by_fields(game: Game, data: Data, hops: int, order: int = 2) -> Explan
 
     scores = dict.fromkeys(subsets(n, order), 0.0)
     for field, table in pieces:
-        small = Game.from_table(all_coalitions(len(field)), table.ravel())
-        for subset, score in exact(small, order).scores.items():
+        for subset, score in weighted_means(table.ravel(), len(field), order).items():
             scores[tuple(field[i] for i in subset)] += score
     base_value, prediction = values[[0, -1]].tolist()
     method = "enumeration of receptive fields"

@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tnshap_edu._support.common import Array, real_array, whole_number
+from tnshap_edu._support.common import Array, real_array, slices, whole_number
 from tnshap_edu.networks import contraction
 from tnshap_edu.owen import CHUNK, Extension
 
@@ -128,8 +128,7 @@ class AlignedNetwork(Extension):
         return [np.moveaxis(block, -1, 0) for block in whole]
 
     def _chunks(self, z: Array) -> Iterator[Array]:
-        step = max(1, CHUNK // self.plan.entries)
-        return (z[start : start + step] for start in range(0, max(len(z), 1), step))
+        return (z[rows] for rows in slices(len(z), CHUNK // self.plan.entries))
 
 
 def mix(cores: Sequence[Array], presence: Array) -> list[Array]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
 from tnshap_edu import owen
-from tnshap_edu._support.common import Array, real_array
+from tnshap_edu._support.common import Array, real_array, slices
 
 CACHED = 2**16  # terms in one pass over the players, few enough to stay in the cache
 TINY = 1e-18  # times the slope, stands in for a factor of zero so that it can be divided out
@@ -22,13 +22,11 @@ TINY = 1e-18  # times the slope, stands in for a factor of zero so that it can b
 def evaluate(weights: Array, factors: Array, z: Array) -> Array:
     """:math:`F` at each row of ``z``. Here and below, the network may hold complex numbers."""
     values = np.empty(len(z), dtype=factors.dtype)
-    step = max(1, CACHED // max(1, len(weights)))
-    for start in range(0, len(z), step):
-        rows = z[start : start + step]
-        terms = np.ones((len(rows), len(weights)), dtype=factors.dtype)
-        for i, presence in enumerate(rows.T):
+    for rows in slices(len(z), CACHED // max(1, len(weights))):
+        terms = np.ones((len(z[rows]), len(weights)), dtype=factors.dtype)
+        for i, presence in enumerate(z[rows].T):
             terms *= np.stack([1 - presence, presence], axis=1) @ factors[:, i].T
-        values[start : start + step] = terms @ weights
+        values[rows] = terms @ weights
     return values
 
 
@@ -68,12 +66,18 @@ def mixed_partials(weights: Array, factors: Array, z: Array, order: int) -> Arra
     absent, slopes = factors[:, :, 0].copy(), factors[:, :, 1] - factors[:, :, 0]
     partials = []
     for presence in z:
-        mixed = absent + presence * slopes
-        if not mixed.all():
-            mixed = np.where(mixed == 0, TINY * slopes, mixed)
-        ratios = np.divide(slopes, mixed, out=np.zeros_like(slopes), where=slopes != 0)
-        partials.append(subset_sums(weights * mixed.prod(axis=1), ratios, order))
+        products, ratios = products_and_ratios(absent, slopes, presence)
+        partials.append(subset_sums(weights * products, ratios, order))
     return np.array(partials)
+
+
+def products_and_ratios(absent: Array, slopes: Array, z: Array) -> tuple[Array, Array]:
+    """Each term's product at one point, and each of its slopes over its factor."""
+    mixed = absent + z * slopes
+    if mixed.all():
+        return mixed.prod(axis=-1), slopes / mixed
+    mixed = np.where(mixed == 0, TINY * slopes, mixed)
+    return mixed.prod(axis=-1), slopes / np.where(mixed == 0, 1, mixed)
 
 
 def enough_points(factors: Array, order: int) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tnshap_edu._support.common import Array, real_array
+from tnshap_edu._support.common import Array, real_array, slices
 from tnshap_edu.owen import CHUNK, Extension
 
 
@@ -45,6 +45,5 @@ class Table(Extension):
         self.n_players = self.table.ndim
 
     def evaluate(self, z: Array) -> Array:
-        step = max(1, CHUNK // self.table.size)
-        parts = np.split(z, range(step, len(z), step))
-        return np.concatenate([extension(self.table, part) for part in parts])
+        parts = slices(len(z), CHUNK // self.table.size)
+        return np.concatenate([extension(self.table, z[part]) for part in parts])

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
-from tnshap_edu._support.common import Array, Subset, whole_number
+from tnshap_edu._support.common import Array, Subset, slices, whole_number
 from tnshap_edu.explanation import Explanation
 from tnshap_edu.plots import style
 from tnshap_edu.plots.style import DIVERGING, GREY, INK, NEGATIVE, POSITIVE
@@ -155,8 +155,8 @@ def one_or_mean(given: OneOrMany) -> tuple[Explanation, str]:
 
 def in_pieces(rows: list[Explanation]) -> Iterator[Array]:
     """The table of scores, a few rows at a time, with its columns in the first row's order."""
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        yield score_table([rows[0], *rows[start : start + ROWS_AT_ONCE]])[1:]
+    for some in slices(len(rows), ROWS_AT_ONCE):
+        yield score_table([rows[0], *rows[some]])[1:]
 
 
 def _with_inputs(e: Explanation, subset: Subset) -> str:
@@ -169,16 +169,11 @@ def _with_inputs(e: Explanation, subset: Subset) -> str:
 def _written(value: Any) -> str:
     if isinstance(value, tuple):  # a group of features
         return ", ".join(map(_written, value[:3])) + (", …" if len(value) > 3 else "")
-    if is_missing(value):
+    if plain(np.fromiter([value], dtype=object)) == [None]:  # also NaN, and pandas' marks
         return "missing"
     if not isinstance(value, float | np.floating):
         return str(value)
     return format(value, ".0f" if 1000 <= abs(float(value)) < 1e12 else ".4g")
-
-
-def is_missing(value: Any) -> bool:
-    """Whether an input is None, NaN, or one of pandas' marks for a gap."""
-    return plain(np.fromiter([value], dtype=object))[0] is None
 
 
 def _stackable(e: Explanation, order: int) -> Explanation:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from tnshap_edu._support.common import Array, whole_number
+from tnshap_edu._support.common import Array, real_array, whole_number
 from tnshap_edu.threads import one_thread
 
 ROUNDS = 4  # of fitting and then reweighting the penalty
@@ -69,7 +69,7 @@ class Probe:
         return norm * slope / np.where(length > 0, length, 1)
 
     def _centred(self, activations: ArrayLike) -> Array:
-        h = _finite(activations)
+        h = real_array(activations, "activations")
         if h.shape[-1:] != self.centre.shape:
             raise ValueError(
                 f"this probe reads vectors of width {len(self.w)}, got shape {h.shape}"
@@ -128,7 +128,7 @@ def fit_bilinear(
     >>> fit_bilinear(h, h[:, 0] == h[:, 1]).predict([[2, 3], [-2, 3]])
     array([ True, False])
     """
-    h = _finite(activations)
+    h = real_array(activations, "activations")
     if h.ndim != 2 or not h.size:
         raise ValueError(f"activations need shape (batch, width), got {h.shape}")
     classes, y = _two_classes(labels, len(h))
@@ -179,12 +179,3 @@ def _two_classes(labels: Any, batch: int) -> tuple[np.ndarray, Array]:
     if len(classes) != 2:
         raise ValueError(f"a probe needs exactly two classes, but the labels have {len(classes)}")
     return classes, 2.0 * which - 1
-
-
-def _finite(activations: Any) -> Array:
-    if hasattr(activations, "detach"):  # a torch tensor, perhaps in half precision
-        activations = activations.detach().cpu().double().numpy()
-    h = np.asarray(activations, dtype=float)
-    if not np.isfinite(h).all():
-        raise ValueError("activations must be finite, but these hold NaN or infinity")
-    return h

@@ -15,7 +15,7 @@ from math import comb
 
 import numpy as np
 
-from tnshap_edu._support.common import Array
+from tnshap_edu._support.common import Array, slices
 from tnshap_edu._support.progress import watched
 from tnshap_edu.networks.combinators import dictionary_order
 from tnshap_edu.owen import Extension, all_subsets, least_points
@@ -77,8 +77,8 @@ class Sweep(Extension):
         return self.n_players + 6 * sum(comb(self.n_players, k) for k in range(order))
 
     def _batches(self, z: Array, held: int) -> Iterator[Array]:
-        rows = max(1, min(BLOCK // self.size, 2**8 * BLOCK // (held * self.size)))
-        return watched(np.split(z, range(rows, len(z), rows)), "Sweeping")
+        step = min(BLOCK // self.size, 2**8 * BLOCK // (held * self.size))
+        return (z[rows] for rows in watched(slices(len(z), step), "Sweeping"))
 
     def states(self, z: Array, before: list[Array] | None = None) -> Array:
         """Run up to the last player. ``before`` collects the state that each player meets."""

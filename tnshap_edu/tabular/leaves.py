@@ -18,7 +18,7 @@ from math import comb
 import numpy as np
 from scipy import sparse, special
 
-from tnshap_edu._support.common import Array, Indices
+from tnshap_edu._support.common import Array, Indices, slices
 from tnshap_edu.owen import CHUNK, all_subsets
 from tnshap_edu.tabular.mapped import place_in_list
 
@@ -46,7 +46,7 @@ def unit_scores(
         alike, step = np.flatnonzero(counts == count), CHUNK // (k * comb(count, k)) + 1
         sets, powers = all_subsets(count, k), np.arange(count - k + 1)
         integrals = special.beta(powers[::-1] + 1, powers + 1)  # by the power of 1 - t
-        for leaves in np.split(alike, range(step, len(alike), step)):
+        for leaves in (alike[batch] for batch in slices(len(alike), step)):
             slots = np.nonzero(needed[leaves, None] & bits)[1].reshape(len(leaves), count)
             needs_absent = (absent[leaves, None] & bits[slots]) > 0
             q, j = needs_absent.sum(axis=1, keepdims=True), needs_absent[:, sets].sum(axis=2)
@@ -111,10 +111,10 @@ def _by_patterns_that_occur(
     leaves, patterns = firsts // rows.shape[1], rows.flat[firsts]
     rows_of = sparse.csr_array((np.ones(rows.size), (kind_of, np.indices(rows.shape)[1].ravel())))
     counted, step = merged != 0, 2 * CHUNK // background.shape[1] + 1
-    for start in range(0, len(firsts), step):
-        some = slice(start, start + step)
+    for some in slices(len(firsts), step):
         possible = (patterns[some, None] & background[leaves[some]] == 0) & counted[leaves[some]]
-        kind, other = np.divmod(np.flatnonzero(possible) + start * len(merged.T), len(merged.T))
+        kind, other = np.divmod(np.flatnonzero(possible), possible.shape[1])
+        kind += some.start
         leaf = leaves[kind]
         for k, total in enumerate(scores, start=1):
             needs = patterns[kind], background[leaf, other]

@@ -20,9 +20,9 @@ from scipy import special
 
 from tnshap_edu import owen
 from tnshap_edu._support import queries
-from tnshap_edu._support.common import Array, Indices, Subset, checked_order
+from tnshap_edu._support.common import Array, Indices, Subset, checked_order, slices
 from tnshap_edu.explanation import Explanation, subsets
-from tnshap_edu.networks.cp import TINY, subset_sums
+from tnshap_edu.networks.cp import products_and_ratios, subset_sums
 from tnshap_edu.tabular.masked import MaskedModel
 from tnshap_edu.threads import one_thread
 
@@ -71,17 +71,12 @@ def product_scores(
     n_rows, n_terms, n = present.shape
     weights = np.broadcast_to(weights, (n_rows, n_terms))
     scores = [np.zeros((n_rows, comb(n, k))) for k in range(1, order + 1)]
-    step = max(1, HELD // max(1, n_terms * n))
-    for start in range(0, n_rows, step):
-        rows = slice(start, start + step)
+    for rows in slices(n_rows, HELD // max(1, n_terms * n)):
         slopes = present[rows] - absent[rows]
         degree = np.count_nonzero(slopes, axis=2).max(initial=1)
         for t, weight in zip(*owen.quadrature(degree, 1, n_points=n_points), strict=True):
-            mixed = (1 - t) * absent[rows] + t * present[rows]
-            if not mixed.all():
-                mixed = np.where(mixed == 0, TINY * slopes, mixed)
-            ratios = slopes / np.where(mixed == 0, 1, mixed)
-            terms = weight * weights[rows] * mixed.prod(axis=2)
+            products, ratios = products_and_ratios(absent[rows], slopes, t)
+            terms = weight * weights[rows] * products
             for k, score in enumerate(scores[:n], start=1):
                 score[rows] += subset_sums(terms, ratios, k).real
     return scores

@@ -8,7 +8,7 @@ import numpy as np
 
 from tnshap_edu import owen
 from tnshap_edu._support import progress
-from tnshap_edu._support.common import Array, is_a, real_array
+from tnshap_edu._support.common import Array, as_numpy, is_a, real_array
 from tnshap_edu.networks.train import TensorTrain
 from tnshap_edu.tabular.mapped import MappedNetwork
 from tnshap_edu.tabular.masked import MaskedModel
@@ -51,7 +51,7 @@ class MappedTrain(MappedNetwork):
 
     def __init__(self, cores: Iterable[Any], lift: Lift | Iterable[Lift]) -> None:
         given = list(cores)
-        self.cores = [_as_array(core) for core in given]
+        self.cores = [as_numpy(core).copy() for core in given]
         for i, core in enumerate(self.cores):
             if core.ndim != 3 or not core.size:
                 raise ValueError(f"core {i} needs shape (left, d, right), got {core.shape}")
@@ -91,7 +91,7 @@ class MappedTrain(MappedNetwork):
             raise ValueError(f"got {table.shape[1]} features for {len(self.cores)} cores")
         lifted = []
         for i, (lift, column) in enumerate(zip(self.lifts, columns_of(table), strict=True)):
-            vectors = _as_array(_applied(lift, column.copy(), self.example))
+            vectors = as_numpy(_applied(lift, column.copy(), self.example))
             shape = len(column), self.cores[i].shape[1]
             if vectors.shape != shape:
                 raise ValueError(f"the lift of feature {i} has shape {vectors.shape}, not {shape}")
@@ -108,10 +108,3 @@ def _applied(lift: Lift, column: np.ndarray, example: Any) -> Any:
         if "torch" not in sys.modules or column.dtype.kind not in "biuf":
             raise
         return through_torch(lift, column.astype(float), example)
-
-
-def _as_array(given: Any) -> np.ndarray:
-    if is_a(given, "torch", "Tensor"):
-        given = given.detach().cpu()
-        given = (given if given.is_complex() else given.double()).numpy()
-    return np.array(given)

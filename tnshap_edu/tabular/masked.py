@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from tnshap_edu._support import guard, progress, queries
-from tnshap_edu._support.common import Coalitions, Indices, player_names
+from tnshap_edu._support.common import Coalitions, Indices, player_names, slices
 from tnshap_edu._support.tolerance import agree
 from tnshap_edu.tabular import rows as tables
 from tnshap_edu.tabular.predictor import Predictor
@@ -101,9 +101,8 @@ class MaskedModel:
     def together(self, rows: Indices, present: Coalitions) -> Any:
         """The shortcut: show the model the masked rows of many queries at once."""
         total, means = len(rows) * len(self.shares), np.zeros(len(rows))
-        for start in progress.watched(range(0, total, self.batch_rows), "Querying"):
-            turns = np.arange(start, min(start + self.batch_rows, total))
-            query, other = np.divmod(turns, len(self.shares))
+        for batch in progress.watched(slices(total, self.batch_rows), "Querying"):
+            query, other = np.divmod(np.arange(batch.start, batch.stop), len(self.shares))
             sources = np.where(present[query], rows[query, None], self.n_rows + other[:, None])
             weighted = self.shares[other] * self.answers(sources)
             means[query[0] : query[-1] + 1] += np.bincount(query - query[0], weighted)
@@ -114,8 +113,8 @@ class MaskedModel:
         if present.all():  # every background row then gives the same masked row
             return self.predictor.rounded(self.answers(np.full(present.shape, rows[0])))
         sources = np.where(present, rows[0], np.arange(self.n_rows, len(self.pool))[:, None])
-        parts = np.split(sources, range(self.batch_rows, len(sources), self.batch_rows))
-        answers = np.concatenate([self._as_if_alone(part) for part in parts])
+        parts = slices(len(sources), self.batch_rows)
+        answers = np.concatenate([self._as_if_alone(sources[part]) for part in parts])
         return self.predictor.rounded(self.shares[None] @ answers)
 
     def _as_if_alone(self, sources: Indices) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tnshap_edu._support.common import is_a
+from tnshap_edu._support.common import as_numpy, is_a
 from tnshap_edu._support.torch_call import evaluating
 from tnshap_edu.tabular.estimators import fitted_labels, steps_of
 from tnshap_edu.tabular.rows import in_form_of, is_foreign, labels_of
@@ -92,7 +92,6 @@ class Predictor:
         names = list(getattr(result, "columns", []))
         if is_a(result, "torch", "Tensor"):
             self.dtype = result.dtype if result.is_floating_point() else float
-            result = result.detach().cpu().double()
         elif isinstance(result, list) and self.verb in ("predict_proba", "predict_log_proba"):
             if any(np.shape(label)[1:] != (2,) for label in result):
                 raise ValueError(
@@ -201,7 +200,7 @@ def _as_columns(result: Any, n_rows: int) -> np.ndarray:
             f"the model returned a {type(result).__name__}; wrap it in a function that "
             "returns the one array to explain"
         )
-    values = np.asarray(result)
+    values = as_numpy(result)
     if n_rows == 1 and values.shape[:1] != (1,):  # the model squeezed its batch away
         values = values[None]
     if values.shape[:1] != (n_rows,) or sum(size > 1 for size in values.shape[1:]) > 1:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tnshap_edu._support.common import Array, Indices, is_a, needs_extra
+from tnshap_edu._support.common import Array, Indices, as_numpy, is_a, needs_extra
 from tnshap_edu.tabular.estimators import check_stored_zeros, fitted_labels, restore_categories
 
 
@@ -96,11 +96,8 @@ def as_table(given: Any, what: str) -> Any:
         table = pandas().concat([aligned(as_table(r, what), labels, 0, each) for r in given])
     elif listed and given and is_a(given[0], "torch", "Tensor"):
         table = as_table(sys.modules["torch"].stack(list(given)), what)
-    elif is_a(given, "torch", "Tensor"):
-        plain = given.detach().cpu()
-        table = np.atleast_2d((plain.double() if plain.is_floating_point() else plain).numpy())
     else:
-        table = np.atleast_2d(given.toarray() if sparse.issparse(given) else np.asarray(given))
+        table = np.atleast_2d(given.toarray() if sparse.issparse(given) else as_numpy(given))
         if table.dtype.names:
             table = pandas().DataFrame(table.ravel())
         elif table.dtype.kind in "US":  # NumPy would turn the numbers beside a text into text

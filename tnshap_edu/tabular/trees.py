@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tnshap_edu._support import progress
-from tnshap_edu._support.common import Array, Indices
+from tnshap_edu._support.common import Array, Indices, slices
 from tnshap_edu.tabular.leaves import add_scores, slot_bits
 
 LEAF, CATEGORICAL, LESS_THAN = 0, 2, 2  # treelite's codes for two nodes and one comparison
@@ -69,8 +69,8 @@ class Trees:
     def _failures(self, rows: Array, owners: Indices) -> Iterator[tuple[Array, Indices, Indices]]:
         """For each batch of leaves: their values, the player in each slot, and the patterns."""
         columns, step = np.ascontiguousarray(rows.T), PATTERNS // max(len(rows), 64) + 1
-        for start in progress.watched(range(0, len(self.leaves), step), "Reading leaves"):
-            climbed = [self.leaves[start : start + step]]
+        for batch in progress.watched(slices(len(self.leaves), step), "Reading leaves"):
+            climbed = [self.leaves[batch]]
             while len(climbed) == 1 or (self.parent[climbed[-1]] != climbed[-1]).any():
                 climbed.append(self.parent[climbed[-1]])
             children, splits = np.array(climbed[:-1]), np.array(climbed[1:])  # step, leaf
@@ -83,7 +83,7 @@ class Trees:
             fails = np.zeros((children.shape[1], len(rows)), dtype=bits.dtype)
             for test, left, bit in zip(test_of, must_go_left, bits, strict=True):
                 fails |= (goes_left[test] ^ left[:, None]).view(np.uint8) * bit[:, None]
-            yield self.values[start : start + step], players, fails
+            yield self.values[batch], players, fails
 
     def _goes_left(self, nodes: Indices, columns: Array) -> np.ndarray:
         """Which way each row goes at each of the nodes, shape (node, row)."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tnshap_edu import owen
 from tnshap_edu._support import progress
-from tnshap_edu._support.common import Array, Coalitions, Indices, checked_order
+from tnshap_edu._support.common import Array, Coalitions, Indices, checked_order, slices
 from tnshap_edu._support.queries import resumable, spent
 from tnshap_edu._support.tolerance import agree
 from tnshap_edu.explanation import Explanation
@@ -179,8 +179,7 @@ class Cohort:
         n_scores = count_scores(len(places), n, order)
         found = np.empty((2, len(places), n_scores))
         step = max(8 if n > 24 else 1, HELD // (max(n_scores, 100) * owen.least_points(n, 1)))
-        for start in progress.watched(range(0, len(places), step), "Reading out"):
-            rows = slice(start, start + step)
+        for rows in progress.watched(slices(len(places), step), "Reading out"):
             found[:, rows] = self._batch(order, places[rows], *(part[rows] for part in known))
         return found[0], found[1]
 

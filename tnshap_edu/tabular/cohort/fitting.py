@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tnshap_edu._support import progress
 from tnshap_edu._support.budget import left, require
 from tnshap_edu._support.common import Array, checked_order, whole_number
 from tnshap_edu._support.queries import epsilon, resumable, spent
@@ -134,8 +133,7 @@ def _fitted(
     mean, scale = float(values.mean()), float(values.std()) or 1.0
     with_baseline = np.vstack([places[anchors], [[ruler.absent for ruler in rulers]]])
     queries = Queries(with_baseline, sources, present, (values - mean) / scale)
-    with progress.bar("Fitting") as bar:
-        fit = _best_fit(queries, lift, rank, rng, bar.update)
+    fit = _best_fit(queries, lift, rank, rng)
 
     whole = np.flatnonzero((shown >= moves[asked]).all(axis=1))  # the queries that mask nothing
     numbers = dict(zip(anchors, range(len(fit.ratios) - 1), strict=False))
@@ -161,23 +159,23 @@ def _fitted(
 
 @one_thread()
 def _best_fit(
-    queries: Queries, lift: str | None, rank: int | None, rng: np.random.Generator, tick: Any
+    queries: Queries, lift: str | None, rank: int | None, rng: np.random.Generator
 ) -> Judged:
     """The network that was asked for, or else the one that misses held-out queries the least."""
     size, anchors = len(queries.rows), queries.anchors
     is_chosen = (lift or rank) and queries.values.any()  # the kernel holds a constant exactly
     if size <= MAX_SOLVED and not is_chosen:
-        return Kernel(queries, tick).judged(tick)
+        return Kernel(queries).judged()
     held = np.arange(size) >= size - np.clip(size // 10, 1, MOST_HELD)  # the last to be dealt
     make: Callable[[bool], Tree | Waves] = partial(Waves, anchors, rank or WAVES, rng)
     if lift:
         make = partial(Tree, anchors, lift, rank or TREE_RANK, rng)
-    trained = train_and_judge(make, queries, held, tick)
+    trained = train_and_judge(make, queries, held)
     if is_chosen:
         return trained
-    kernel = Kernel(queries.only(~held).first(MAX_SOLVED, MAX_SOLVED // LEAST_PER_ROW), tick)
+    kernel = Kernel(queries.only(~held).first(MAX_SOLVED, MAX_SOLVED // LEAST_PER_ROW))
     misses = queries.values[held] - kernel.predict(queries.only(held))[0]
-    return kernel.judged(tick) if np.mean(misses**2) <= trained.misfit else trained
+    return kernel.judged() if np.mean(misses**2) <= trained.misfit else trained
 
 
 def _checked_network(

@@ -12,30 +12,25 @@ a sum of products with one factor per feature. So it is a CP network with one te
 and its lift :math:`\xi(x_i)` lists the likeness of :math:`x_i` to each row of the cohort.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack
 from scipy.optimize import minimize
 
-from tnshap_edu._support.common import Array, Indices
+from tnshap_edu._support.common import Array, Indices, slices
+from tnshap_edu._support.progress import watched
 from tnshap_edu.tabular.cohort.encoding import NUMBER, distances
 from tnshap_edu.tabular.cohort.errors import Judged, judge, left_out
 from tnshap_edu.tabular.cohort.queries import Queries
 from tnshap_edu.tabular.cohort.read_out import kernel_scores
-from tnshap_edu.threads import one_thread
 
 TUNED_ON = 700  # queries that choose the rates; the cost is cubic in this number
 FLOOR = 1e-13  # keeps a factor above zero, so that it can be divided out again
 ROUGH_POINTS = 4  # of Gauss–Legendre, for the deviations, of which only the size matters
 
 
-@one_thread()
-def tune(
-    anchors: Array, picks: Indices, values: Array, tick: Callable[[], Any]
-) -> tuple[Array, float]:
+def tune(anchors: Array, picks: Indices, values: Array) -> tuple[Array, float]:
     """Choose the rates (a, b, c) of each feature, and a noise level, by marginal likelihood.
 
     Query ``q`` shows feature ``i`` at the place ``anchors[picks[q, i], i]``.
@@ -51,7 +46,6 @@ def tune(
     start = np.log([*usual.ravel(), 1e-4])
 
     def loss(logs: Array) -> tuple[float, Array]:
-        tick()
         rates, noise = np.exp(logs[:-1]).reshape(3, n), np.exp(logs[-1])
         tables = np.einsum("wi,wiab->iab", rates, apart)
         gram = np.exp(-tables[np.arange(n), picks].reshape(count, -1) @ flat.T)
@@ -86,10 +80,10 @@ class Kernel:
 
     description = "a CP network with a kernel lift"
 
-    def __init__(self, queries: Queries, tick: Callable[[], Any]) -> None:
+    def __init__(self, queries: Queries) -> None:
         self.queries = queries = queries.only(np.argsort(queries.rows, kind="stable"))
         first = queries.only(slice(TUNED_ON))
-        self.rates, self.ridge = tune(first.anchors, first.picks, first.values, tick)
+        self.rates, self.ridge = tune(first.anchors, first.picks, first.values)
         gram = self.likeness(queries)
         gram[np.diag_indices(len(gram))] += self.ridge
         root = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
@@ -106,12 +100,12 @@ class Kernel:
         picks = self.queries.picks
         places = np.take_along_axis(others.anchors, others.picks[..., None], axis=0)
         kernel = np.empty((len(places), len(picks)))
-        for start in range(0, len(places), 16):
-            lifted = self.lift(places[start : start + 16])
+        for batch in watched(slices(len(places), 16), "Comparing rows"):
+            lifted = self.lift(places[batch])
             product = np.ones((len(picks), lifted.shape[2]))
             for i, shown in enumerate(picks.T):
                 product *= lifted[:, i].take(shown, axis=0)
-            kernel[start : start + 16] = product.T
+            kernel[batch] = product.T
         return kernel
 
     def predict(self, queries: Queries) -> Array:
@@ -125,7 +119,7 @@ class Kernel:
         fit, deviations = read(self.weights[:1], None), read(self.weights[1:], ROUGH_POINTS)
         return [np.concatenate(both) for both in zip(fit, deviations, strict=True)]
 
-    def judged(self, tick: Callable[[], Any]) -> Judged:
+    def judged(self) -> Judged:
         r"""Add the refits, and find the misses at each query if it is left out.
 
         With :math:`P = K^{-1}`, leaving out the queries :math:`B` takes :math:`P_{:B} P_{BB}^{-1}
@@ -134,7 +128,7 @@ class Kernel:
         """
         inverse, weights = vars(self).pop("inverse"), self.weights[0]
         misses, deviations = [weights / inverse.diagonal()], []
-        for out in left_out(self.queries):
+        for out in watched(left_out(self.queries), "Fitting"):
             block = inverse[np.ix_(out, out)]
             missed = np.linalg.solve(block, weights[out])
             deviations.append(-missed @ inverse[out])
@@ -143,7 +137,6 @@ class Kernel:
             misses.append(weights + deviations[-1])
             misses[-1][~out] /= inverse.diagonal()[~out] - taken
             misses[-1][out] = missed
-            tick()
         self.weights = np.array([weights, *deviations])
         noise = np.full(len(self.queries.anchors), np.mean((self.ridge * weights) ** 2))
         return judge(self, self.queries, np.ones(len(weights), dtype=bool), np.array(misses), noise)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tnshap_edu._support.common import Array, Coalitions, Indices
+from tnshap_edu._support.progress import watched
 from tnshap_edu.tabular.cohort.errors import Judged, judge, left_out
 from tnshap_edu.tabular.cohort.queries import Queries
 from tnshap_edu.tabular.cohort.trees import Tree
@@ -37,14 +38,14 @@ def _less_the_fit(found: Any) -> Array:
 
 
 def train_and_judge(
-    make: Callable[[bool], Tree | Waves], queries: Queries, held: Coalitions, tick: Callable
+    make: Callable[[bool], Tree | Waves], queries: Queries, held: Coalitions
 ) -> Judged:
     """Train without the ``held`` queries. ``make(is_refit)`` gives an untrained network."""
     taught = ~np.vstack([held, held | left_out(queries)])
     taught[~taught.any(axis=1)] = True  # with two or three queries, none can be spared
     networks = [make(number > 0) for number in range(len(taught))]
-    for network, chosen in zip(networks, taught, strict=True):
-        network.train(queries.only(chosen), tick)
+    for network, chosen in zip(watched(networks, "Fitting"), taught, strict=True):
+        network.train(queries.only(chosen))
     misses = np.array([queries.values - network.predict(queries) for network in networks])
 
     def held_out_error(ridge: float) -> float:

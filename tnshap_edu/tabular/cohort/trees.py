@@ -1,12 +1,10 @@
 """The binary tree of :mod:`tnshap_edu.reference.mapped_tree`, for features of any kind."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from tnshap_edu import owen
 from tnshap_edu._support.common import Array
+from tnshap_edu._support.progress import watched
 from tnshap_edu.networks.tree import TensorTree
 from tnshap_edu.reference import mapped_tree
 from tnshap_edu.tabular.cohort.lifts import Lift
@@ -42,12 +40,11 @@ class Tree:
         """The network's answers to the queries."""
         return mapped_tree.upwards(self.cores, self.legs(queries))[-1][:, 0]
 
-    def train(self, queries: Queries, tick: Callable[[], Any]) -> None:
+    def train(self, queries: Queries) -> None:
         """Sweep by alternating least squares."""
         legs = self.legs(queries)
-        for ridge in np.geomspace(300 * RIDGE, RIDGE, SWEEPS):
+        for ridge in watched(np.geomspace(300 * RIDGE, RIDGE, SWEEPS), "Sweeping"):
             mapped_tree.sweep(self.cores, self.targets, legs, queries.values, ridge)
-            tick()
 
     def scores(self, places: Array, order: int) -> list[Array]:
         """Read each row out as an ordinary tree, whose leaves hold absent and present."""

@@ -7,13 +7,11 @@ a product with one factor per feature. Each feature learns two curves from its r
 :math:`h_{ri}` mixes those two. All are zero at the baseline, so an absent feature adds nothing.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from tnshap_edu import owen
-from tnshap_edu._support.common import Array, Coalitions
+from tnshap_edu._support.common import Array, Coalitions, slices
+from tnshap_edu._support.progress import watched
 from tnshap_edu.tabular.cohort.lifts import Lift
 from tnshap_edu.tabular.cohort.queries import Queries
 from tnshap_edu.tabular.mapped import product_scores
@@ -68,11 +66,9 @@ class Waves:
     def predict(self, queries: Queries) -> Array:
         """The network's answers to the queries."""
         lifted = self.lifted(queries.anchors)
-        batches = np.array_split(np.arange(len(queries.rows)), 1 + len(queries.rows) // BATCH)
-        outputs = [
-            self.forward(lifted[:, queries.rows[b]], queries.present[b])[-1] for b in batches
-        ]
-        return np.concatenate(outputs)
+        batches = slices(len(queries.rows), BATCH)
+        outputs = (self.forward(lifted[:, queries.rows[b]], queries.present[b]) for b in batches)
+        return np.concatenate([output for *_, output in outputs])
 
     def gradients(self, legs: Array, present: Coalitions, values: Array) -> list[Array]:
         """Of half the mean squared miss, in the curves, the mixing, the phases and the heights."""
@@ -85,13 +81,13 @@ class Waves:
         by_shown = (self.mixing @ by_angle.T).reshape(len(legs), 2, -1) * present.T[:, None]
         return [(by_shown @ legs).mT, shown.T @ by_angle, by_angle.sum(axis=0), misses @ cosines]
 
-    def train(self, queries: Queries, tick: Callable[[], Any]) -> None:
+    def train(self, queries: Queries) -> None:
         """Descend by Adam, with a rate that warms up and then fades to zero."""
         lifted = self.lifted(queries.anchors)
         parts = [self.curves, self.mixing, self.phases, self.heights]
         means, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
         steps = max(LEAST_STEPS, self.passes * len(queries.rows) // BATCH)
-        for step in range(steps):
+        for step in watched(range(steps), "Descending"):
             batch = queries.only(self.rng.integers(len(queries.rows), size=BATCH))
             slopes = self.gradients(lifted.take(batch.rows, axis=1), batch.present, batch.values)
             rate = RATE * min(1, (step + 1) / 100) * (1 - step / steps)
@@ -100,7 +96,6 @@ class Waves:
                 square += 0.01 * (slope**2 - square)
                 part -= (rate / 10 if part is self.heights else rate) * mean / (square**0.5 + 1e-8)
             self.curves -= rate * DECAY * (self.curves - self.start)
-            tick()
 
     def scores(self, places: Array, order: int) -> list[Array]:
         """Owen's integral at each order from 1, with shape (row, subset)."""
