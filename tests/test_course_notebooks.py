@@ -130,7 +130,7 @@ def test_a_reference_keeps_its_arxiv_number(small):
 def test_a_projects_figures_count_from_one(page):
     text = "\n".join(cell.source for cell in notebook(BOOK, page, solutions=True).cells)
     numbers = re.findall(r"\*\*Figure (\d+)\.\*\*", text)
-    assert numbers == [str(k + 1) for k in range(len(numbers))]
+    assert numbers == [str(k + 1) for k in range(page.text.count("name: fig-"))]
 
 
 def test_every_anchor_is_a_heading_of_its_notebook():

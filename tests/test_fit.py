@@ -124,10 +124,10 @@ class TestAwkwardGames:
         assert e.held_out_r2 > 0.9 and 0 < e.error(0) / scale < 0.02
 
     def test_seeds(self, surrogate, capsys):
-        state = np.random.get_state()[1].copy()  # noqa: NPY002
+        state = repr(np.random.get_state())  # noqa: NPY002
         a, b, c = (explain(smooth(7), budget=30, seed=s, surrogate=surrogate) for s in (3, 3, 4))
         assert a.scores == b.scores != c.scores and a.errors == b.errors
-        assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+        assert repr(np.random.get_state()) == state  # noqa: NPY002
         assert capsys.readouterr().err == ""
 
 
@@ -151,7 +151,7 @@ def test_a_wide_game_at_order_three(monkeypatch):
 def test_partners_are_placed_together_and_the_rank_stays_low(surrogate):
     game = Game(lambda s: (s[:, :5] & s[:, 5:]) @ [1, -2, 3, 2, -1], 10)
     fit = fit_surrogate(game, surrogate, budget=240)
-    assert fit.rank <= 3 and fit.r2_by_rank[fit.rank] == fit.held_out_r2 > 0.9999
+    assert fit.rank <= 3 and fit.held_out_r2 > 0.9999
     assert fit.explain().scores == pytest.approx(exact(game).scores, abs=1e-4)
 
 

@@ -76,7 +76,7 @@ def test_dense_graphs_and_hubs_are_thinned(graph):
     assert cost(len(graph), bonds, 3) <= MAX_WORK * len(graph)
 
 
-def test_a_fit_of_too_many_parameters_is_refused_before_any_query():
+def test_a_fitter_of_too_many_parameters_is_refused():
     with pytest.raises(ValueError, match="8,000 parameters"):
         aligned_fitter(1000, nx.full_rary_tree(3, 1000).edges)
 

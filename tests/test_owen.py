@@ -22,6 +22,7 @@ def test_orders_1_to_3_agree_with_enumeration(n, make, rule):
 @pytest.mark.parametrize("make", [Table, TensorTrain.from_table])
 def test_every_order_in_small_chunks(make, monkeypatch):
     monkeypatch.setattr(owen, "CHUNK", 20)
+    monkeypatch.setattr("tnshap_edu.networks.table.CHUNK", 20)
     game = games.random(6)
     assert make(game.table()).explain(6).scores == pytest.approx(exact(game, 6).scores, abs=1e-12)
 

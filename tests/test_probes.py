@@ -191,7 +191,7 @@ def test_repeated_words_are_separate_players():
 )
 def test_bad_parts_are_refused_before_any_query(parts, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        probes.game(lengths, parts, **options)
+        probes.game(lambda _: pytest.fail("queried"), parts, **options)
 
 
 @given(

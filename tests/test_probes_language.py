@@ -2,6 +2,7 @@
 
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,7 @@ def test_bad_requests_are_named(model, prompts, options, message):
 
 
 def test_a_prompt_past_the_context_is_refused(model, monkeypatch):
+    assert model.max_tokens == (np.inf if model.network.config.model_type == "bloom" else 40)
     monkeypatch.setattr(model, "max_tokens", 40)
     with pytest.raises(ValueError, match="41 tokens"):
         model.activations(["one " * 41], 1)
@@ -157,15 +159,17 @@ def test_probes_take_half_precision_tensors_with_gradients():
     assert probes.fit_linear(h, torch.tensor([0, 0, 1, 1])).predict(h).tolist() == [0, 0, 1, 1]
 
 
-def test_a_tiny_model_learns_a_pair_and_leaves_the_rest_alone():
-    state, threads = torch.get_rng_state(), torch.get_num_threads()
+def test_a_tiny_model_learns_a_pair_and_leaves_the_rest_alone(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    state = torch.get_rng_state()
     tiny, prompts, wanted = probes.TinyModel(["a", "b"]), ["", "a", "b", "a b"], [1, 1, 1, -1]
     frozen = tiny.network.get_input_embeddings().requires_grad_(False).weight
     kept = frozen.clone()
     tiny.teach(prompts, wanted, steps=80)
     np.testing.assert_allclose(tiny.log_odds(prompts, "yes", "no"), wanted, atol=0.1)
     assert tiny.pack_size > 0 and torch.equal(frozen, kept)
-    assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
+    assert torch.equal(state, torch.get_rng_state()) and torch.get_num_threads() == 2
 
 
 def test_a_tiny_model_names_bad_input():

@@ -246,9 +246,9 @@ def test_one_feature_and_a_circuit_that_changes_its_input():
         qp.RY(x[0], 0)
         return qp.expval(qp.Z(0))
 
-    x, state = np.array([np.pi / 2]), np.random.get_state()[1].copy()  # noqa: NPY002
+    x, state = np.array([np.pi / 2]), repr(np.random.get_state())  # noqa: NPY002
     assert explain_features(qp.QNode(circuit, device()), x, 0).values == pytest.approx([-2])
-    assert x == np.pi / 2 and (np.random.get_state()[1] == state).all()  # noqa: NPY002
+    assert x == np.pi / 2 and repr(np.random.get_state()) == state  # noqa: NPY002
 
 
 def test_a_needle_among_many_features_is_noticed():

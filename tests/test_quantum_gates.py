@@ -83,6 +83,7 @@ def test_other_circuits_are_enumerated(name):
     e = explain_gates(OTHERS[name])
     assert e.method.startswith("enumeration, because")
     assert e.prediction == pytest.approx(OTHERS[name](), abs=1e-13)
+    assert_same(e, exact(gate_game(OTHERS[name]), 1))
 
 
 @pytest.mark.parametrize("seed", range(2))

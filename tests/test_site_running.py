@@ -22,8 +22,14 @@ LABEL, RIGHT = "ex-foundations-points", "def points_needed(n, k):\n    return (n
         (["a = 1", "def unfinished(:", "%matplotlib inline"], "a", "1"),
     ],
 )
-def test_code_sees_the_chapters_names_and_nothing_else_is_run(earlier, code, shown):
+def test_code_sees_the_chapters_names(earlier, code, shown):
     assert run(earlier, code) == {"status": "neutral", "message": shown, "printed": ""}
+
+
+def test_only_the_statements_that_the_code_needs_are_run(tmp_path):
+    earlier = [f"{name} = open({str(tmp_path / name)!r}, 'w').close()" for name in "ab"]
+    run(earlier, "b")
+    assert [file.name for file in tmp_path.iterdir()] == ["b"]
 
 
 def test_only_the_readers_own_printing_is_shown_and_it_is_bounded():

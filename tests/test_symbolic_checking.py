@@ -1,6 +1,6 @@
 """The three verdicts: right work holds, wrong work fails, and doubt is never a proof."""
 
-import sys
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -188,12 +188,12 @@ def test_doubt_survives_later_proofs_but_not_a_later_failure():
     assert (by_size.status, by_size.n_players) == ("undecided", 2)
 
 
-def test_running_out_of_effort_is_undecided_and_leaves_no_trace(monkeypatch):
+def test_running_out_of_effort_is_undecided_and_leaves_no_thread(monkeypatch):
     monkeypatch.setattr(clock, "SECONDS", 2)
-    before = sys.gettrace()
+    before = set(threading.enumerate())
     hard = sp.Integral(sp.exp(sp.sin(t)) / (1 + t**5), (t, 0, x))
     assert check_derivation([hard, x]).status == "undecided"
-    assert sys.gettrace() is before
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_counter_example_in_two_games():

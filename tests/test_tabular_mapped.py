@@ -251,7 +251,7 @@ def test_a_path_may_test_more_features_than_an_integer_has_bits():
 
 def test_a_tree_with_no_split_scores_zero():
     (e,) = tabular.as_network(tree.DecisionTreeRegressor().fit(ROWS, [3] * 300)).explain(ROWS[0], 0)
-    assert (e.prediction, e.base_value, max(e.scores.values())) == (3, 3, 0)
+    assert (e.prediction, e.base_value, any(e.scores.values())) == (3, 3, False)
 
 
 def test_a_deep_forest_is_read_in_bounded_memory():
