@@ -64,6 +64,30 @@ def test_a_true_statement_is_proved_for_every_n_and_so_is_its_reading(text, assu
     assert check_latex(verdict.reading).general, verdict.reading
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "slip"),
+    [
+        (r"\sum_{k=0}^n {n \choose k}", "2^n", "2^{n-1}"),
+        (r"\sum_{k=0}^n k", r"{n(n+1) \over 2}", r"{n(n-1) \over 2}"),
+        (r"\sum_{k=0}^3 \binom{n+k}{k}", r"\binom{n+4}{3}", r"\binom{n+3}{3}"),
+        (r"F(\mathbf{1}_S)", "v(S)", r"v(N \setminus S)"),
+        (r"\mu_T", r"\partial_T F(\mathbf{1}_\emptyset)", r"\partial_T F(\mathbf{1}_N)"),
+        (r"\sum_{\{i, j\} \subseteq S} 1", r"\binom{|S|}{2}", "|S| (|S| - 1)"),
+        (r"\sum_{i < j} 1", r"\binom{n}{2}", r"\binom{n+1}{2}"),
+        (r"\sum_{S, i \in S} 1", "2^{n-1}", "2^n"),
+        (r"\sum_S \frac{1}{2^n}", "1", "2"),
+        (r"\sum_S p(|S|)", r"\sum_{k=0}^n \binom{n}{k} p(k)", r"\sum_{k=0}^n p(k)"),
+        (r"|\{1, \dots, n\}|", "n", "n - 1"),
+        (r"|(S \cup T) \cap S|", "|S|", "|T|"),
+        (r"\mu_{01} + v(0) + v(1)", r"v(01) + v(\emptyset)", r"v(01) - v(\emptyset)"),
+        (r"\mu_T", r"\sum_{L \subseteq T} (-1)^{t - |L|} f(L)", r"\sum_{L \subseteq T} f(L)"),
+    ],
+)
+def test_a_rarer_notation_tells_a_true_statement_from_its_slip(left, right, slip):
+    assert check_latex(f"{left} = {right}").status == "holds"
+    assert check_latex(f"{left} = {slip}").status == "fails"
+
+
 def test_the_slope_at_the_centre_fails_on_a_game_that_enumeration_confirms():
     verdict = check_latex(r"\phi_i = \partial_i F(\tfrac12, \dots, \tfrac12)")
     assert (verdict.status, verdict.n_players, verdict.general) == ("fails", 3, False)
