@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from threading import Lock, get_ident
 from typing import Any
 
+from tnshap_edu._support.common import is_a
+
 _lock = Lock()
 _callers: Counter[int] = Counter()  # by a layer's id: the calls that are using it
 _saved: dict[int, tuple[bool, dict[str, Any], dict[str, Any]]] = {}  # mode, attributes, caches
@@ -40,16 +42,21 @@ def evaluating(model: Any, *, hidden: bool = False, also: Iterable[Any] = ()) ->
         if get_ident() == thread and id(module) not in held:
             _hold(module, held)
 
-    owner = getattr(model, "__self__", model)
     with ExitStack() as stack:
         stack.callback(_release, held)
         stack.enter_context(torch.no_grad())
-        for module in [owner, *also]:
-            if isinstance(module, torch.nn.Module):
+        for module in [module_of(model), *also]:
+            if module is not None:
                 hold(module)
         if hidden:
             stack.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(hold))
         yield
+
+
+def module_of(model: Any) -> Any:
+    """The model if it is a torch module, or the module whose method it is, or else None."""
+    owner = getattr(model, "__self__", model)
+    return owner if is_a(owner, "torch.nn", "Module") else None
 
 
 def cached_layers() -> list[Any]:

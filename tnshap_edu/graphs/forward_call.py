@@ -10,16 +10,12 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
+from tnshap_edu._support.torch_call import module_of
+
 Model = Callable[..., Any]
 Output = int | tuple[int, ...] | Callable[[Any], Any] | None
 
 WRAP = "pass a function of the graph, such as lambda data: model(data.x, data.edge_index)"
-
-
-def module_of(model: Model) -> torch.nn.Module | None:
-    """The model if it is a torch module, or the module whose method it is."""
-    owner = getattr(model, "__self__", model)
-    return owner if isinstance(owner, torch.nn.Module) else None
 
 
 def placed(data: Data, model: Model) -> Data:

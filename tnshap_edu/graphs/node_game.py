@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 
 from tnshap_edu._support.common import Coalitions, slices
 from tnshap_edu._support.guard import GuardedGame, Way
-from tnshap_edu._support.torch_call import cached_layers, evaluating
+from tnshap_edu._support.torch_call import cached_layers, evaluating, module_of
 from tnshap_edu.games import Game
 from tnshap_edu.graphs import forward_call
 from tnshap_edu.graphs.forward_call import Model, Output, Pick, whole_numbers
@@ -84,7 +84,7 @@ class MaskedNodes:
         if not isinstance(names, list | tuple) or not len(names) == len(set(map(str, names))) == n:
             names = [f"node {i}" for i in range(n)]
         self.names = tuple(map(str, names))
-        self.vectorise = getattr(model, "vectorise", forward_call.module_of(model) is not None)
+        self.vectorise = getattr(model, "vectorise", module_of(model) is not None)
         # The search for caches takes 0.1 s, and the package's own models are known to have none.
         ours = str(getattr(model, "__module__", "")).startswith("tnshap_edu.graphs")
         unseen = [] if ours else cached_layers()

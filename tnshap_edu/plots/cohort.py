@@ -40,7 +40,7 @@ def summary(
     sets = sizes.top(whole_number(top, "top"), order)
     column_of = {subset: column for column, subset in enumerate(first.scores)}
     columns = [column_of[subset] for subset in sets]
-    table = np.vstack([piece[:, columns] for piece in scores.in_pieces(rows)])
+    table = np.array([row[columns] for row in scores.score_arrays(rows)])
     labels = [style.wrapped(first.label(subset)) for subset in sets]
     lines = max(label.count("\n") + 1 for label in labels)
     width = 5.6 + 0.06 * min(40, max(map(len, labels)))

@@ -9,15 +9,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
-from tnshap_edu._support.common import Array, Subset, slices, whole_number
+from tnshap_edu._support.common import Array, Subset, whole_number
 from tnshap_edu.explanation import Explanation
 from tnshap_edu.plots import style
 from tnshap_edu.plots.style import DIVERGING, GREY, INK, NEGATIVE, POSITIVE
-from tnshap_edu.tabular.exports import of_one_kind, score_table
+from tnshap_edu.tabular.exports import of_one_kind
+from tnshap_edu.tabular.mapped import RowScores
 from tnshap_edu.tabular.rows import plain
 
 OneOrMany = Explanation | Iterable[Explanation]
-ROWS_AT_ONCE = 16  # a table of every row's pairs can take gigabytes
 
 
 def waterfall(
@@ -146,17 +146,18 @@ def one_or_mean(given: OneOrMany) -> tuple[Explanation, str]:
     if isinstance(given, Explanation):
         return given, ""
     rows = of_one_kind(given)
-    total = np.zeros(len(rows[0].scores))
-    for table in in_pieces(rows):
-        total += np.abs(table).sum(axis=0)
+    total = sum(map(np.abs, score_arrays(rows)), start=np.zeros(len(rows[0].scores)))
     sizes = dict(zip(rows[0].scores, total / len(rows), strict=True))
     return replace(rows[0], scores=sizes, errors={}), f"mean absolute over {len(rows):,} rows"
 
 
-def in_pieces(rows: list[Explanation]) -> Iterator[Array]:
-    """The table of scores, a few rows at a time, with its columns in the first row's order."""
-    for some in slices(len(rows), ROWS_AT_ONCE):
-        yield score_table([rows[0], *rows[some]])[1:]
+def score_arrays(rows: list[Explanation]) -> Iterator[Array]:
+    """Each row's scores in the first row's order. One table of them all could take gigabytes."""
+    for e in rows:
+        if isinstance(e.scores, RowScores):
+            yield e.scores.row
+        else:
+            yield np.array([e.scores[subset] for subset in rows[0].scores])
 
 
 def _with_inputs(e: Explanation, subset: Subset) -> str:

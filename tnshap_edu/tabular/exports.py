@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tnshap_edu._support.common import Array
 from tnshap_edu.explanation import Explanation
-from tnshap_edu.tabular.mapped import RowScores
 from tnshap_edu.tabular.rows import pandas
 
 
@@ -26,18 +24,6 @@ def of_one_kind(explanations: Iterable[Explanation]) -> list[Explanation]:
                 "the first"
             )
     return rows
-
-
-def score_table(rows: list[Explanation]) -> Array:
-    """The scores of explanations of one kind, shape (row, subset), in the first one's order."""
-    return np.array(
-        [
-            e.scores.row
-            if isinstance(e.scores, RowScores)
-            else [e.scores[s] for s in rows[0].scores]
-            for e in rows
-        ]
-    )
 
 
 def to_frame(explanations: Iterable[Explanation]) -> Any:

@@ -9,10 +9,11 @@ import numpy as np
 from tnshap_edu import owen
 from tnshap_edu._support import progress
 from tnshap_edu._support.common import Array, as_numpy, is_a, real_array
+from tnshap_edu._support.torch_call import module_of
 from tnshap_edu.networks.train import TensorTrain
 from tnshap_edu.tabular.mapped import MappedNetwork
 from tnshap_edu.tabular.masked import MaskedModel
-from tnshap_edu.tabular.predictor import through_torch, wants_tensors
+from tnshap_edu.tabular.predictor import through_torch
 from tnshap_edu.tabular.rows import as_table, columns_of
 
 Lift = Callable[[Any], Any]
@@ -100,7 +101,7 @@ class MappedTrain(MappedNetwork):
 
 
 def _applied(lift: Lift, column: np.ndarray, example: Any) -> Any:
-    if wants_tensors(lift, None):
+    if module_of(lift) is not None:
         return through_torch(lift, column, example)
     try:
         return lift(column)

@@ -43,7 +43,6 @@ class MaskedModel:
     ) -> None:
         self.predictor = copy(model) if isinstance(model, Predictor) else Predictor(model, output)
         self.predictor.example, self.batches, self.mixes = rows, False, False
-        self.is_checked = False
         self.pool, weights = tables.pool(rows, baseline, self.predictor.owner, what)
         self.n_rows, self.shares = len(self.pool) - len(weights), weights / weights.sum()
         self.labels = tables.labels_of(self.pool)
@@ -72,7 +71,6 @@ class MaskedModel:
         other = MaskedModel(self.predictor, table, self.pool[self.n_rows :])
         other.predictor, other.shares = self.predictor, self.shares
         other.batches, other.mixes = self.batches, self.mixes
-        other.is_checked = True
         return other
 
     def check(self, budget: int | None = None, needed: int = 0) -> None:
@@ -80,7 +78,6 @@ class MaskedModel:
         members = {name: [i] for i, name in enumerate(self.names)}
         busiest = RowGame(self, members, int(self.moves.sum(axis=1).argmax()))
         self.batches = guard.verify(busiest, budget, needed).shortcut is not None
-        self.is_checked = True
 
     def values(self, rows: Indices, present: Coalitions) -> np.ndarray:
         """Pay for the value of coalition ``present[q]`` in the game of row ``rows[q]``."""
@@ -89,8 +86,6 @@ class MaskedModel:
             names = ", ".join(np.compress(present[q], self.names))
             return f"the coalition {{{names}}} of row {rows[q]}"
 
-        if not self.is_checked:
-            self.check()
         way, step = (self.together, None) if self.batches else (self.alone, 1)
         return queries.ask(way, rows, present, step=step, describe=describe)
 

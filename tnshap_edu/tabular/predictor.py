@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tnshap_edu._support.common import as_numpy, is_a
-from tnshap_edu._support.torch_call import evaluating
+from tnshap_edu._support.torch_call import evaluating, module_of
 from tnshap_edu.tabular.estimators import fitted_labels, steps_of
 from tnshap_edu.tabular.rows import in_form_of, is_foreign, labels_of
 
@@ -58,7 +58,8 @@ class Predictor:
                     raise
                 self.keeps_form = False
         table = self.ordinary(table)
-        if wants_tensors(self.function, self.example) and not hasattr(self.owner, "n_features_in_"):
+        is_torch = module_of(self.function) is not None or is_a(self.example, "torch", "Tensor")
+        if is_torch and not hasattr(self.owner, "n_features_in_"):
             result = through_torch(self.function, np.asarray(table), self.example)
         else:
             result = self._run(table)
@@ -137,16 +138,10 @@ class Predictor:
         return [] if by_pairs and len(classes) > 2 else np.asarray(classes).tolist()
 
 
-def wants_tensors(function: Any, example: Any) -> bool:
-    """Whether this is a torch module, one of its methods, or a function of the caller's tensors."""
-    owner = getattr(function, "__self__", function)
-    return is_a(owner, "torch.nn", "Module") or is_a(example, "torch", "Tensor")
-
-
 def through_torch(function: Callable[[Any], Any], values: np.ndarray, example: Any) -> Any:
     """Call with a tensor of the module's own dtype and device, or else of the example's."""
-    torch, owner = sys.modules["torch"], getattr(function, "__self__", function)
-    modules = list(owner.modules()) if isinstance(owner, torch.nn.Module) else []
+    torch, owner = sys.modules["torch"], module_of(function)
+    modules = [] if owner is None else list(owner.modules())
     held = [[*m.parameters(False), *m.buffers(False), *vars(m).values()] for m in modules]
     tensors = [tensor for tensor in [*chain(*held), example] if torch.is_tensor(tensor)]
     like = next((tensor for tensor in tensors if tensor.is_floating_point()), None)
