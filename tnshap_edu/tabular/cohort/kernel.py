@@ -86,9 +86,8 @@ class Kernel:
         self.rates, self.ridge = tune(first.anchors, first.picks, first.values)
         gram = self.likeness(queries)
         gram[np.diag_indices(len(gram))] += self.ridge
-        root = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
-        self.weights = cho_solve((root, True), queries.values, check_finite=False)[None]
-        self.inverse = _inverse(root)  # for the refits; it would round the weights too coarsely
+        self.root = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        self.weights = cho_solve((self.root, True), queries.values, check_finite=False)[None]
 
     def lift(self, places: Array) -> Array:
         """The likeness of each row's features to each anchor's, shape (anchor, player, row)."""
@@ -126,7 +125,8 @@ class Kernel:
         P_{B:}` from :math:`P`, and misses them by :math:`P_{BB}^{-1} \alpha_B`. For one query
         that is :math:`\alpha_q / P_{qq}`. So nothing has to be fitted again.
         """
-        inverse, weights = vars(self).pop("inverse"), self.weights[0]
+        inverse, weights = _inverse(self.root), self.weights[0]
+        del self.root  # the inverse has overwritten it, and a cohort keeps neither
         misses, deviations = [weights / inverse.diagonal()], []
         for out in watched(left_out(self.queries), "Fitting"):
             block = inverse[np.ix_(out, out)]
