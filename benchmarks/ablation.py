@@ -24,7 +24,7 @@ STEPS = {  # what is still switched off after each
 }
 
 
-def believed(process, order):
+def believed(process, order, steep):
     """The posterior's own standard errors, with no correction."""
     subsets = owen.all_subsets(process.n_players, order)
     news = process.whiten(process.cross(process.coalitions, subsets))

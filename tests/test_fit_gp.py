@@ -101,8 +101,26 @@ def test_closed_forms_match_leaving_each_query_out():
     moves = np.array([other.scores(1) - odd.scores(1) for other in others]) / odd.scale
     sizes = pairs.sum(axis=1)
     unknown = 1 - (np.bincount(sizes) / [1, 7, 21, 35])[sizes]
-    news = odd.whiten(odd.cross(pairs, subsets))
-    np.testing.assert_allclose(errors.jackknife(odd, news)[0], unknown @ moves**2)
+    found, own = errors.Jackknife(odd).believed(subsets, steep=True), variances(odd, subsets)
+    jackknife = unknown @ moves**2
+    np.testing.assert_allclose(
+        2 * found / found.sum(), own / own.sum() + jackknife / jackknife.sum()
+    )
+
+
+@pytest.mark.parametrize(("n", "order"), [(6, 1), (6, 2), (7, 2), (7, 3)])
+def test_the_variance_without_a_belief_sums_over_the_unqueried_pairs(n, order):
+    belief, pairs, values = small_case(n, 2 ** (n - 1))
+    process, rows = condition(belief, pairs[:24], values[:, :24])[order % 2], all_coalitions(n)
+    squares, sizes, expected = process.left_out()[0] ** 2, pairs.sum(axis=1), 0
+    for pair in pairs[24:]:
+        table = (rows == pair).all(axis=1) + process.sign * (rows != pair).all(axis=1)
+        weights = exact(Game.from_table(rows, table), order).of_order(order)
+        expected += weights**2 * squares[sizes[:24] == pair.sum()].mean()
+    unknown = 1 - np.bincount(sizes[:24]) / np.bincount(sizes)
+    expected += np.average(squares, weights=unknown[sizes[:24]]) / 24
+    found = errors.Jackknife(process).unforeseen(owen.all_subsets(n, order))
+    np.testing.assert_allclose(found, expected / 2)
 
 
 @pytest.mark.parametrize("steepness", [0.01, 1, 30])
@@ -127,10 +145,11 @@ def test_forecast_is_the_variance_that_a_query_removes():
 
 def test_interpolated_errors_are_close(monkeypatch):
     even = condition(*small_case(30, 100))[0]
-    monkeypatch.setattr(errors, "jackknife", lambda *_: (np.zeros(1), 1.0))
-    computed = errors.standard_errors(even, 2)
+    monkeypatch.setattr(errors.Jackknife, "believed", lambda _, sets, steep: variances(even, sets))
+    monkeypatch.setattr(errors.Jackknife, "unforeseen", lambda *_: 0)
+    computed = errors.standard_errors(even, 2, steep=False)
     monkeypatch.setattr(errors, "MAX_COVARIANCES", 1)
-    interpolated = errors.standard_errors(even, 2)
+    interpolated = errors.standard_errors(even, 2, steep=False)
     assert not np.allclose(interpolated, computed)
     ratios = np.abs(np.log(interpolated / computed))
     assert ratios.mean() < 0.06 and ratios.max() < 0.35
@@ -199,6 +218,18 @@ def test_bars_cover_games_with_kinks_and_their_median_width_is_under_three():
             assert np.mean(misses <= 2 * bars) >= 0.9 and np.max(misses / bars) < 10
             widths.append(np.median(bars) / np.median(misses))
     assert np.median(widths) < 3
+
+
+@pytest.mark.parametrize(
+    "game", [games.airport(SEATS[:13]), Game(longest_path, 16)], ids=["largest", "longest path"]
+)
+def test_bars_cover_players_who_matter_only_when_the_others_are_absent(game):
+    truth = exact(game)
+    fits = [explain(game, budget=40 * game.n_players, seed=seed) for seed in range(5)]
+    for k in (1, 2):
+        misses = np.abs([e.of_order(k) - truth.of_order(k) for e in fits])
+        bars = np.array([e.errors_of_order(k) for e in fits])
+        assert np.mean(misses <= 2 * bars) >= 0.9 and np.max(misses / bars) < 15
 
 
 @pytest.mark.parametrize(("order", "budget"), [(1, 40), (1, 300), (2, 150)])

@@ -1,7 +1,8 @@
 """Standard errors: the posterior's variances, corrected by how far the process really misses.
 
 A posterior variance trusts a belief that was tuned on the same queries. So each query is left out
-in turn, which shows the real miss there, and how far that miss would move each score.
+in turn, which shows the real miss there, and how far that miss would move each score. Where the
+belief rules an effect out, nothing moves, so the misses are also counted without any belief.
 """
 
 from math import comb
@@ -11,47 +12,66 @@ import numpy as np
 from tnshap_edu import owen
 from tnshap_edu._support.common import Array, Indices
 from tnshap_edu.fit.gp import settings
+from tnshap_edu.fit.gp.kernels import Spikes
 from tnshap_edu.fit.gp.posterior import Process
-from tnshap_edu.fit.sampling import pairs_by_size
 
 MAX_COVARIANCES = 10**6  # between queries and scores; past it, only a sample of each is used
 
 
-def standard_errors(process: Process, order: int) -> Array:
-    """The standard error of every score of this order.
+class Jackknife:
+    """A process's squared misses at queries left out in turn, and what they say of its scores."""
+
+    def __init__(self, process: Process) -> None:
+        n, m, sizes = process.n_players, len(process.values), process.coalitions.sum(axis=1)
+        self.process, self.count = process, max(settings.TARGETS, n, MAX_COVARIANCES // m)
+        rows = np.argsort(sizes)[np.linspace(0, m - 1, min(m, self.count)).round().astype(np.intp)]
+        self.alone = process.whiten(np.equal.outer(np.arange(m), rows).astype(float))
+        self.forecasts = 1 / np.sum(self.alone**2, axis=0)
+        self.squares, self.sizes = (process.alpha[rows] * self.forecasts) ** 2, sizes[rows]
+        # For each size from 0 to n: the share that was not queried, and its mean squared miss.
+        asked, both = np.bincount(np.r_[sizes, n - sizes]), np.r_[self.sizes, n - self.sizes]
+        self.unknown = np.array([1 - int(asked[size]) / comb(n, size) for size in range(n + 1)])
+        shares = np.tile(self.squares, 2) / np.bincount(both)[both]
+        self.by_size = np.bincount(both, shares, n + 1) * (self.unknown > 0)
+
+    def believed(self, subsets: Indices, steep: bool) -> Array:
+        """The posterior's variances, half dealt out anew by the moves, and scaled by the misses.
+
+        A sample may hold none of the rare large misses, so it can only widen the bars. Around a
+        cliff it can narrow them too, since the edge inflates the belief and moves few scores.
+        """
+        news = self.process.whiten(self.process.cross(self.process.coalitions, subsets))
+        influences = self.unknown[self.sizes, None] * (self.alone.T @ news) ** 2  # query, score
+        moves, variances = self.squares @ influences, self.process.variances(subsets, news)
+        weighted = moves.sum() / (np.sum(self.forecasts @ influences) or 1)
+        surprise = max(weighted * np.mean(self.squares / self.forecasts), 0 if steep else 1)
+        return surprise * (variances + moves * variances.sum() / (moves.sum() or 1)) / 2
+
+    def unforeseen(self, subsets: Indices) -> Array:
+        """The mean of two variances that need no belief.
+
+        In one, every unqueried pair misses on its own, as far as the others of its size do. The
+        other is that of a plain mean of the misses, since an effect so small can hide among them.
+        """
+        queried = 2 * Spikes(self.by_size**0.5).cross(self.process.coalitions, subsets)
+        unqueried = 2 * Spikes(self.by_size).prior(subsets) - np.sum(queried**2, axis=0)
+        weights = self.unknown[self.sizes]
+        return (unqueried + weights @ self.squares / (weights.sum() or 1) / len(queried)) / 2
+
+
+def standard_errors(process: Process, order: int, steep: bool) -> Array:
+    """The standard error of every score of this order. ``steep`` is true around a cliff.
 
     Each costs :math:`O(m^2)`. When there are very many, only representatives are computed, and the
     others are interpolated by their relevance.
     """
-    subsets = owen.all_subsets(process.n_players, order)
-    count = max(settings.TARGETS, process.n_players, MAX_COVARIANCES // len(process.values))
-    rows, relevance = process.representatives(subsets, count), process.relevance(subsets)
-    news = process.whiten(process.cross(process.coalitions, subsets[rows]))
-    believed = process.variances(subsets[rows], news)
-    moves, surprise = jackknife(process, news)
-    known = (believed + moves * believed.sum() / (moves.sum() or 1)) / 2
-
+    subsets, jackknife = owen.all_subsets(process.n_players, order), Jackknife(process)
+    rows, relevance = process.representatives(subsets, jackknife.count), process.relevance(subsets)
+    known = jackknife.believed(subsets[rows], steep) + jackknife.unforeseen(subsets[rows])
     variances = np.interp(relevance, relevance[rows], known)
     variances[rows] = known
     shared = (1 - settings.SHARED) * variances + settings.SHARED * variances.mean()
-    widening = settings.WIDENING[order % 2] * (surprise + settings.LEAST_SURPRISE)
-    return process.scale * np.sqrt(widening * shared)
-
-
-def jackknife(process: Process, news: Array) -> tuple[Array, float]:
-    """How far each score would move, squared, summed over leaving out each query.
-
-    Also returns the surprise, which is about 1 if the belief is right. It is the mean of the
-    squared misses over their forecasts, times the same mean weighted by the queries' influence.
-    """
-    m = len(process.values)
-    rows = np.linspace(0, m - 1, min(m, MAX_COVARIANCES // m)).round().astype(np.intp)
-    alone, misses, forecasts = left_out(process, rows)
-    unknown = unknown_shares(process)[process.coalitions[rows].sum(axis=1)]
-    influences = unknown[:, None] * (alone.T @ news) ** 2  # query, score
-    moves = misses**2 @ influences
-    weighted = moves.sum() / (np.sum(forecasts @ influences) or 1)
-    return moves, weighted * np.mean(misses**2 / forecasts)
+    return process.scale * np.sqrt(settings.WIDENING[order % 2] * shared)
 
 
 def sum_error(process: Process, order: int) -> float:
@@ -60,23 +80,6 @@ def sum_error(process: Process, order: int) -> float:
     The sum is the set's difference with all others present, less that with all absent. So it
     depends on this part at the set's own subsets alone, and those are often all known.
     """
-    n, sizes, variance = process.n_players, process.coalitions.sum(axis=1), 0.0
-    unknown = unknown_shares(process)
-    for size in range(1, order + 1):
-        smaller = min(size, n - size)
-        misses = left_out(process, np.flatnonzero(sizes == smaller)[: settings.TARGETS])[1]
-        variance += comb(order, size) * unknown[smaller] * np.mean(misses**2)
+    found, sizes = Jackknife(process), range(1, order + 1)
+    variance = sum(comb(order, size) * found.unknown[size] * found.by_size[size] for size in sizes)
     return 2 * process.scale * variance**0.5
-
-
-def left_out(process: Process, rows: Indices) -> tuple[Array, Array, Array]:
-    """Some columns of :math:`L^{-1}`, and :meth:`Process.left_out` at just those queries."""
-    alone = process.whiten(np.equal.outer(np.arange(len(process.values)), rows).astype(float))
-    forecasts = 1 / np.sum(alone**2, axis=0)
-    return alone, process.alpha[rows] * forecasts, forecasts
-
-
-def unknown_shares(process: Process) -> Array:
-    """The share of the pairs of each size that were not queried."""
-    totals = np.array(pairs_by_size(process.n_players), dtype=float)
-    return 1 - np.bincount(process.coalitions.sum(axis=1), minlength=len(totals)) / totals

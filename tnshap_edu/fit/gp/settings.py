@@ -47,9 +47,8 @@ CLIFF_FOLLOWED = 10  # once the odd part keeps it, so does the even part, up to 
 
 # The error bars. All were set by coverage and width on the games that guided the design.
 SHARED = 1 / 3  # the part of each variance that is replaced by the mean over its order
-WIDENING = (1.4, 2.6)  # of the variances of even and of odd orders
-LEAST_SURPRISE = 0.15  # added to the surprise, since a sample may hold none of the rare misses
-CLIFF_PAIRS = 0.5  # of even orders' variances around a cliff, whose held-out misses overstate them
+WIDENING = (1.1, 1.5)  # of the variances of even and of odd orders
+CLIFF_PAIRS = 0.6  # of even orders' variances around a cliff, whose held-out misses overstate them
 
 # The sparse terms.
 SWEEPS = 4  # each can reach sets of two more players

@@ -65,7 +65,7 @@ class Survey(Answers):
 
     def errors(self, order: int) -> Array:
         """Their standard errors."""
-        errors = standard_errors(self.processes[order % 2], order)
+        errors = standard_errors(self.processes[order % 2], order, order % 2 in self.cliffs)
         if order % 2 == EVEN and EVEN in self.cliffs:
             errors *= settings.CLIFF_PAIRS**0.5
         rounding = 1e-12 * np.ptp(self.values)
