@@ -36,7 +36,7 @@ def ladder(game, rivals):
     found = {"plain process": [reference.kernel_fit(game, budget=budget, seed=s) for s in SEEDS]}
     for step, changes in STEPS.items():
         with (
-            patch.multiple(settings, **changes, CLIFF_PAIRS=1),
+            patch.multiple(settings, **changes),
             patch.object(survey, "standard_errors", believed),
         ):
             fits = [fit_surrogate(game, budget=budget, seed=seed) for seed in SEEDS]

@@ -32,7 +32,7 @@ class Jackknife:
         asked, both = np.bincount(np.r_[sizes, n - sizes]), np.r_[self.sizes, n - self.sizes]
         self.unknown = np.array([1 - int(asked[size]) / comb(n, size) for size in range(n + 1)])
         shares = np.tile(self.squares, 2) / np.bincount(both)[both]
-        self.by_size = np.bincount(both, shares, n + 1) * (self.unknown > 0)
+        self.by_size: Array = np.where(self.unknown > 0, np.bincount(both, shares, n + 1), 0)
 
     def believed(self, subsets: Indices, steep: bool) -> Array:
         """The posterior's variances, half dealt out anew by the moves, and scaled by the misses.
@@ -71,7 +71,8 @@ def standard_errors(process: Process, order: int, steep: bool) -> Array:
     variances = np.interp(relevance, relevance[rows], known)
     variances[rows] = known
     shared = (1 - settings.SHARED) * variances + settings.SHARED * variances.mean()
-    return process.scale * np.sqrt(settings.WIDENING[order % 2] * shared)
+    widening = settings.WIDENING[order % 2] * (settings.CLIFF_WIDENING[order % 2] if steep else 1)
+    return process.scale * np.sqrt(widening * shared)
 
 
 def sum_error(process: Process, order: int) -> float:

@@ -48,7 +48,7 @@ CLIFF_FOLLOWED = 10  # once the odd part keeps it, so does the even part, up to 
 # The error bars. All were set by coverage and width on the games that guided the design.
 SHARED = 1 / 3  # the part of each variance that is replaced by the mean over its order
 WIDENING = (1.1, 1.5)  # of the variances of even and of odd orders
-CLIFF_PAIRS = 0.6  # of even orders' variances around a cliff, whose held-out misses overstate them
+CLIFF_WIDENING = (0.6, 1.2)  # times these around a cliff, whose edge upsets odd orders the more
 
 # The sparse terms.
 SWEEPS = 4  # each can reach sets of two more players

@@ -66,8 +66,6 @@ class Survey(Answers):
     def errors(self, order: int) -> Array:
         """Their standard errors."""
         errors = standard_errors(self.processes[order % 2], order, order % 2 in self.cliffs)
-        if order % 2 == EVEN and EVEN in self.cliffs:
-            errors *= settings.CLIFF_PAIRS**0.5
         rounding = 1e-12 * np.ptp(self.values)
         return np.zeros_like(errors) if self.complete else np.hypot(errors, rounding)
 
