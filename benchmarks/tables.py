@@ -36,7 +36,7 @@ METHODS = {
     ).explain(),
 }
 SEEDS = dict.fromkeys(METHODS, 1) | {"gp": 10}
-FIRST_SEED = 100  # the design was tried on smaller ones
+FIRST_SEED = 100  # the scores were designed on smaller ones, but the bars saw these too
 PEER_FILES = {  # the groups in each, and the seeds
     "tables_peers": (["shapiq", "other"], range(5)),
     "steep_peers": (["steep", "aside"], range(3)),
