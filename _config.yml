@@ -36,6 +36,7 @@ sphinx:
     downloads: book/_ext
     editors: book/_ext
     equations: book/_ext
+    front_page: book/_ext
     live_figures: book/_ext
     search_words: book/_ext
   config:

@@ -112,7 +112,7 @@ def tab(new_visitor):
         tab.on("console", lambda m: m.type == "error" and faults.append(f"{m.text} {m.location}"))
         visitor.on("request", lambda r: urlsplit(r.url).hostname in LOCAL or faults.append(r.url))
         yield tab
-    assert not faults
+    assert not faults, faults
 
 
 if __name__ == "__main__":

@@ -169,6 +169,7 @@ def test_notebook_numbers_things_as_the_site_does(source):
 
 
 def test_the_site_opens_at_its_first_page(tab):
+    assert 'rel="icon"' in (SITE / "index.html").read_text("utf-8")  # or a browser asks for one
     tab.goto("index.html")
     tab.wait_for_url(address(BOOK.pages[0]))
 
