@@ -19,7 +19,7 @@ from zlib import crc32
 
 import numpy as np
 
-from tnshap_edu._support.common import Array, real_answers, slices
+from tnshap_edu._support.common import Array, real_answers
 from tnshap_edu._support.progress import watched
 
 Arguments = ParamSpec("Arguments")
@@ -74,8 +74,9 @@ def ask(
     ledger = _current()
     answers = ledger.entry_for(questions).answers
     step = step or int(np.clip(ledger.spent // 16, LEAST_BATCH, MAX_BATCH))
-    for batch in watched(slices(len(answers), step), "Querying"):
-        missing = batch.start + np.flatnonzero(~np.isfinite(answers[batch]))
+    # Not `slices`: with a step of 1, its list would be far larger than the answers.
+    for start in watched(range(0, len(answers), step), "Querying"):
+        missing = start + np.flatnonzero(~np.isfinite(answers[start : start + step]))
         if len(missing) == 0:
             continue
         with _using(None):  # a model that calls this package keeps accounts of its own
