@@ -5,7 +5,6 @@ import numpy as np
 from tnshap_edu._support import guard, progress, queries
 from tnshap_edu._support.budget import fit_queries, least_for_fit, require
 from tnshap_edu._support.common import whole_number
-from tnshap_edu._support.guard import players_of
 from tnshap_edu._support.repeats import confirm
 from tnshap_edu._support.tolerance import rounding_of
 from tnshap_edu.fit.answers import Answers
@@ -73,7 +72,7 @@ def fit_surrogate(
     """
     refuse_unknown(surrogate)
     fitter = surrogate if callable(surrogate) else FITTERS.get(surrogate)
-    n, order = players_of(game), whole_number(order, "order")
+    n, order = guard.players_of(game), whole_number(order, "order")
     interpolate = surrogate == "cross" and n > 1  # one player has no cut
     to_start = min(3 * n + 6, 2**n) if interpolate else 0
     require(to_start, budget, f"cross interpolation of {n} players")

@@ -112,9 +112,8 @@ def best_sum(coalitions: Coalitions, gains: Array, weights: Array, payout: float
     centred = coalitions - fraction[:, None]
     root = np.sqrt(weights)  # lstsq squares each row's residual
     design, target = root[:, None] * centred, root * unexplained
-    transfers = np.linalg.lstsq(design, target, rcond=1e-10)[
-        0
-    ]  # or rounding would pick that number
+    # Without rcond, rounding could add a huge number to all the transfers.
+    transfers = np.linalg.lstsq(design, target, rcond=1e-10)[0]
     return payout / coalitions.shape[1] + transfers
 
 

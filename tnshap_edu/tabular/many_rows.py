@@ -7,7 +7,7 @@ import numpy as np
 
 from tnshap_edu._support import guard, progress, queries
 from tnshap_edu._support.budget import affords, covers_table
-from tnshap_edu._support.common import Array, Coalitions, Indices, checked_order
+from tnshap_edu._support.common import Array, Coalitions, Indices, checked_order, slices
 from tnshap_edu._support.repeats import MIXES, ask_again
 from tnshap_edu._support.tolerance import rounding_of, with_rounding
 from tnshap_edu.enumeration import refuse_long_sums, weighted_means
@@ -120,8 +120,8 @@ def _tables(masked: MaskedModel, budget: int | None) -> tuple[list[Array], str]:
         return rows, masked.moves[rows] & ((places - starts[rows])[:, None] >> later[rows] & 1 > 0)
 
     def ask_all() -> Array:
-        batches = np.split(np.arange(size), range(queries.MAX_BATCH, size, queries.MAX_BATCH))
-        return np.concatenate([masked.values(*spelt(b)) for b in progress.watched(batches, "Rows")])
+        batches = progress.watched(slices(size, queries.MAX_BATCH), "Rows")
+        return np.concatenate([masked.values(*spelt(np.arange(b.start, b.stop))) for b in batches])
 
     def by(way: Any) -> guard.Way:  # a coalition of that one game is a place, written in binary
         return lambda binary: way(*spelt(binary @ 2 ** np.arange(digits)[::-1] % size))

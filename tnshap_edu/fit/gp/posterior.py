@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
 from tnshap_edu import owen
-from tnshap_edu._support.common import Array, Coalitions, Indices
+from tnshap_edu._support.common import Array, Coalitions, Indices, slices
 from tnshap_edu.fit.gp.belief import Mixture
 from tnshap_edu.fit.gp.kernels import Monomials, Product, Spikes, lower_strips
 from tnshap_edu.networks.combinators import Mirror, Sum
@@ -49,8 +49,7 @@ class Process:
     def gram(self, left: Coalitions, right: Coalitions) -> Array:
         """The prior covariance of the part between two batches."""
         total = np.zeros((len(left), len(right)))
-        for top, start in product(range(0, len(left), TILE), range(0, len(right), TILE)):
-            rows, columns = slice(top, top + TILE), slice(start, start + TILE)
+        for rows, columns in product(slices(len(left), TILE), slices(len(right), TILE)):
             tile = total[rows, columns]
             for amplitude, kernel in self.kernels:
                 tile += amplitude * kernel.gram(left[rows], right[columns], self.sign)
